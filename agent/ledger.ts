@@ -1,0 +1,93 @@
+import type { Db } from "../db/database.ts";
+import type { AssistantItem, Entry, Item, ToolItem } from "../db/history.ts";
+import type { Parcel } from "../db/outbox.ts";
+import type { Step } from "../db/steps.ts";
+import type { Spent } from "../db/usage.ts";
+import { maskSecrets } from "../db/vault.ts";
+import { untrusted } from "./text.ts";
+import type { Work } from "./work.ts";
+
+export interface Addition {
+  item?: Item;
+  said?: string;
+  outbox?: Parcel[];
+  tokens?: number;
+}
+
+/** One model reply and the results that its calls have so far. */
+export interface Exchange {
+  reply: AssistantItem;
+  results: ToolItem[];
+}
+
+/** What an automation sent, in the form in which it joins the conversation. */
+export function asideOf(label: string, said: string): Entry {
+  const text = maskSecrets(untrusted("automation", `You sent this for ${label}:\n${said}`));
+  return { item: { role: "user", text, aside: true }, replayed: true, said };
+}
+
+/** A turn's own items, and what of them is not committed yet. */
+export class Ledger {
+  readonly items: Item[];
+  readonly spent: Spent;
+  #work: Work;
+  #label: string | undefined;
+  #beforeSending: () => Promise<void>;
+  #pending: Addition[] = [];
+
+  /** With an automation's `label`, the items stay out of the conversation and only what is said joins it. */
+  constructor(
+    work: Work,
+    from: { items: Item[]; spent: Spent; label?: string; beforeSending: () => Promise<void> },
+  ) {
+    this.#work = work;
+    this.items = from.items;
+    this.spent = from.spent;
+    this.#label = from.label;
+    this.#beforeSending = from.beforeSending;
+  }
+
+  add(addition: Addition): void {
+    const { item, tokens = 0 } = addition;
+    if (item) this.items.push(item);
+    this.spent.scope += tokens;
+    this.spent.total += tokens;
+    this.#pending.push(addition);
+  }
+
+  async commit(marks: Step = {}): Promise<void> {
+    if (marks.end || this.#pending.some(({ outbox }) => outbox?.length)) await this.#beforeSending();
+    await this.#work.commit(this.#step(this.#pending, marks));
+    this.#pending = [];
+  }
+
+  /** Commits together with whatever `effect` does in the transaction. If it throws, nothing is stored. */
+  async commitWith(effect: (tx: Db) => Promise<Addition>, marks: Step = {}): Promise<void> {
+    let addition: Addition = {};
+    await this.#work.commit(async (tx) =>
+      this.#step([...this.#pending, (addition = await effect(tx))], marks),
+    );
+    this.add(addition);
+    this.#pending = [];
+  }
+
+  exchanges(): Exchange[] {
+    const exchanges: Exchange[] = [];
+    for (const item of this.items) {
+      if (item.role === "assistant") exchanges.push({ reply: item, results: [] });
+      else if (item.role === "tool") exchanges.at(-1)?.results.push(item);
+    }
+    return exchanges;
+  }
+
+  #step(additions: Addition[], marks: Step): Step {
+    const label = this.#label;
+    const history = additions.flatMap(({ item, said }): Entry[] => {
+      if (!item) return [];
+      if (label === undefined) return [{ item, replayed: true, said }];
+      return [{ item, replayed: false }, ...(said ? [asideOf(label, said)] : [])];
+    });
+    const outbox = additions.flatMap((addition) => addition.outbox ?? []);
+    return { ...marks, history, outbox, tokens: additions.reduce((sum, { tokens = 0 }) => sum + tokens, 0) };
+  }
+}

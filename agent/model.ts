@@ -1,0 +1,182 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type OpenAI from "openai";
+import type { Logger } from "pino";
+import type { AssistantItem, ToolCall } from "../db/history.ts";
+import { knownQuirks, lessonsFrom, type Quirk } from "./dialects.ts";
+import { clientFor, type Endpoint } from "./endpoint.ts";
+import { classify, ModelError, type ModelFailure } from "./model-error.ts";
+import { portableId, toFunction, toMessages, type Prompt } from "./request.ts";
+import { absorb, callsOf, emptyDraft, proseOf, type Chunk, type Draft } from "./stream.ts";
+import { estimateTokens } from "./text.ts";
+
+export interface ModelSettings {
+  main: Endpoint;
+  fallback?: Endpoint;
+  /** Every model of the main endpoint that people may pick, the default first. */
+  choices: string[];
+  /** Merged into requests to the main endpoint. */
+  options: Record<string, unknown>;
+  idleMs: number;
+}
+
+export interface Ask {
+  prompt: Prompt;
+  /** Ignored unless it is among the operator's choices. */
+  model?: string | null;
+  /** Anonymous keys, for the provider's abuse checks and its cache. */
+  userKey?: string;
+  cacheKey?: string;
+  /** Whether a reply with no text and no calls counts as one. */
+  allowEmpty?: boolean;
+  signal: AbortSignal;
+  /** Called whenever a call grows. */
+  onCall?: (call: ToolCall) => void;
+}
+
+export interface Reply {
+  item: AssistantItem;
+  tokens: { input: number; cached: number; output: number };
+}
+
+/** Retries, then turns to the fallback model, then throws a `ModelError`. */
+export type Model = (ask: Ask) => Promise<Reply>;
+
+interface Target {
+  client: OpenAI;
+  model: string;
+  source: string;
+  options: Record<string, unknown>;
+  quirks: Set<Quirk>;
+}
+
+const BACKOFF_MS = [300, 1500];
+const MAX_RETRY_AFTER_MS = 30_000;
+const MAX_REPLY_LENGTH = 1_000_000;
+
+function targetFor(endpoint: Endpoint, options: Record<string, unknown>): Target {
+  const { baseUrl, model } = endpoint;
+  const source = portableId(`${baseUrl} ${model}`);
+  return { client: clientFor(endpoint), model, source, options, quirks: knownQuirks(baseUrl, model) };
+}
+
+function bodyFor({ model, source, options, quirks }: Target, ask: Ask): Record<string, unknown> {
+  const { tools } = ask.prompt;
+  const fields = Object.entries({
+    model,
+    stream: true,
+    stream_options: { include_usage: true },
+    prompt_cache_key: ask.cacheKey,
+    reasoning_effort: quirks.has("toolsNeedNoReasoning") ? "none" : undefined,
+    ...options,
+    // In the order of how seldom they change.
+    tools: tools.length > 0 ? tools.map(toFunction) : undefined,
+    messages: toMessages(ask.prompt, source, quirks),
+    safety_identifier: ask.userKey,
+  });
+  return Object.fromEntries(fields.filter(([field, value]) => value != null && !quirks.has(`omit:${field}`)));
+}
+
+function toReply(draft: Draft, source: string, body: object): Reply {
+  const { usage, reasoning } = draft;
+  const count = (value: unknown) => (Number.isSafeInteger(value) && Number(value) > 0 ? Number(value) : 0);
+  const sized = (key: string, value: unknown) => (key === "image_url" ? "x".repeat(3500) : value);
+  return {
+    item: {
+      role: "assistant",
+      text: proseOf(draft),
+      calls: callsOf(draft),
+      source,
+      reasoning: Object.keys(reasoning).length > 0 ? reasoning : undefined,
+    },
+    // Quotas must hold on endpoints that report no usage too.
+    tokens: {
+      input: count(usage?.prompt_tokens) || estimateTokens(JSON.stringify(body, sized)),
+      cached: count(usage?.prompt_tokens_details?.cached_tokens ?? usage?.prompt_cache_hit_tokens),
+      output: count(usage?.completion_tokens) || Math.ceil(draft.length / 3),
+    },
+  };
+}
+
+export function createModel(
+  settings: ModelSettings,
+  log: Logger,
+  onFailure?: (kind: ModelFailure) => void,
+): Model {
+  const targets = settings.choices.map((model) => targetFor({ ...settings.main, model }, settings.options));
+  const fallback = settings.fallback && targetFor(settings.fallback, {});
+
+  async function callOnce(target: Target, ask: Ask): Promise<Reply> {
+    const body = bodyFor(target, ask);
+    const draft = emptyDraft();
+    const call = new AbortController();
+    const abort = () => call.abort();
+    // The SDK's own timeout ends with the headers.
+    const idle = setTimeout(abort, settings.idleMs);
+    ask.signal.addEventListener("abort", abort);
+    try {
+      ask.signal.throwIfAborted();
+      const stream = await target.client.chat.completions.create(
+        body as unknown as OpenAI.ChatCompletionCreateParamsStreaming,
+        { signal: call.signal, timeout: settings.idleMs + 1000 },
+      );
+      for await (const chunk of stream) {
+        idle.refresh();
+        absorb(draft, chunk as Chunk, ask.onCall);
+        if (draft.length > MAX_REPLY_LENGTH) throw new ModelError("endless");
+      }
+    } catch (error) {
+      if (!call.signal.aborted) throw error;
+    } finally {
+      clearTimeout(idle);
+      ask.signal.removeEventListener("abort", abort);
+    }
+    // The SDK ends an aborted or broken stream as if it were whole.
+    ask.signal.throwIfAborted();
+    if (!draft.finishReason || draft.finishReason === "error") {
+      throw new ModelError(call.signal.aborted ? "stalled" : "cut");
+    }
+    const reply = toReply(draft, target.source, body);
+    if (!ask.allowEmpty && !reply.item.text && reply.item.calls.length === 0) throw new ModelError("empty");
+    return reply;
+  }
+
+  async function callWithRetries(target: Target, ask: Ask): Promise<Reply> {
+    // Compared with what this request was built on, since another turn may learn the same meanwhile.
+    const quirks = new Set(target.quirks);
+    for (let retries = 0; ;) {
+      try {
+        return await callOnce({ ...target, quirks }, ask);
+      } catch (thrown) {
+        ask.signal.throwIfAborted();
+        const error = classify(thrown);
+        const lessons = error.transient ? [] : lessonsFrom(error.refusal, quirks);
+        if (lessons.length > 0) {
+          for (const quirk of lessons) for (const known of [quirks, target.quirks]) known.add(quirk);
+          log.info({ model: target.model, quirks: lessons }, "adapted to the endpoint");
+          continue;
+        }
+        log.warn({ err: error, model: target.model }, "model call failed");
+        onFailure?.(error.kind);
+        if (error.kind === "refused" && ask.prompt.pictures?.size && !quirks.has("noVision")) {
+          // One picture that the endpoint dislikes must not block the chat. This is not remembered.
+          quirks.add("noVision");
+          continue;
+        }
+        const backoffMs = BACKOFF_MS[error.kind === "stalled" && retries > 0 ? BACKOFF_MS.length : retries++];
+        if (!error.transient || !backoffMs || error.retryAfterMs > MAX_RETRY_AFTER_MS) throw error;
+        await sleep(Math.max(error.retryAfterMs, backoffMs * (0.75 + Math.random() / 2)), null, {
+          signal: ask.signal,
+        });
+      }
+    }
+  }
+
+  return async (ask) => {
+    try {
+      return await callWithRetries(targets.find(({ model }) => model === ask.model) ?? targets[0]!, ask);
+    } catch (error) {
+      if (!fallback || !(error instanceof ModelError) || error.kind === "overflow") throw error;
+      return callWithRetries(fallback, ask);
+    }
+  };
+}

@@ -1,0 +1,88 @@
+/** Choosing what part of a conversation fits into one request. */
+import type { Item, ToolItem } from "../db/history.ts";
+import { clip, estimateTokens } from "./text.ts";
+
+const PICTURE_TOKENS = 1000;
+const MAX_PICTURES = 10;
+/** Pictures are shown in their own turn and the next two. After that only their paths remain. */
+const PICTURE_TURNS = 3;
+const MIN_CLIPPED_LENGTH = 400;
+
+export function tokensOf(items: Item[]): number {
+  let tokens = 0;
+  for (const item of items) {
+    tokens += 8 + estimateTokens(item.text);
+    if (item.role !== "assistant") continue;
+    for (const call of item.calls) tokens += 16 + estimateTokens(call.arguments);
+    if (item.reasoning) tokens += estimateTokens(JSON.stringify(item.reasoning));
+  }
+  return tokens;
+}
+
+/** Splits before each user item. Anything before the first is the rest of a turn that was cut, and goes. */
+export function splitTurns<T>(entries: T[], itemOf: (entry: T) => Item): T[][] {
+  const turns: T[][] = [];
+  for (const entry of entries) {
+    if (itemOf(entry).role === "user") turns.push([]);
+    turns.at(-1)?.push(entry);
+  }
+  return turns;
+}
+
+/** Gives every call a result, in order: a stopped turn leaves calls without one. */
+function repair(turn: Item[]): Item[] {
+  return turn.flatMap((item, index): Item[] => {
+    if (item.role === "user") return [item];
+    if (item.role === "tool" || (!item.text && item.calls.length === 0)) return [];
+    const later = turn.slice(index + 1, index + 1 + item.calls.length);
+    const results = item.calls.map(
+      ({ id }): ToolItem =>
+        later.find((next): next is ToolItem => next.role === "tool" && next.callId === id) ?? {
+          role: "tool",
+          callId: id,
+          text: "Interrupted.",
+          status: "error",
+        },
+    );
+    return [item, ...results];
+  });
+}
+
+function shrink(item: Item, maxLength: number): Item {
+  const text = clip(item.text, maxLength);
+  if (item.role !== "assistant") return { ...item, text };
+  const calls = item.calls.map((call) =>
+    call.arguments.length > maxLength
+      ? { ...call, arguments: JSON.stringify({ shortened: clip(call.arguments, maxLength) }) }
+      : call,
+  );
+  return { ...item, text, calls };
+}
+
+/** Shortens a turn that is too big by itself, its longest items first. */
+function squeeze(turn: Item[], budget: number): Item[] {
+  let fitted = turn;
+  for (let length = budget * 3; tokensOf(fitted) > budget && length >= MIN_CLIPPED_LENGTH; length *= 0.7) {
+    fitted = turn.map((item) => shrink(item, length));
+  }
+  return fitted;
+}
+
+/** The newest whole turns that fit the budget, and the pictures to show with them. */
+export function fitWindow(items: Item[], budget: number): { items: Item[]; pictures: string[] } {
+  const turns = splitTurns(items, (item) => item).map(repair);
+  const pictures = turns
+    .slice(-PICTURE_TURNS)
+    .flatMap((turn) => turn.flatMap((item) => (item.role === "assistant" ? [] : (item.pictures ?? []))))
+    .slice(-Math.max(1, Math.min(MAX_PICTURES, Math.floor(budget / 3 / PICTURE_TOKENS))));
+  let left = budget - pictures.length * PICTURE_TOKENS;
+  const kept: Item[][] = [];
+  for (const turn of turns.toReversed()) {
+    // The turn before this one is what "and the rest?" refers to, so it is shortened sooner than dropped.
+    const fitted = kept.length < 2 ? squeeze(turn, left) : turn;
+    left -= tokensOf(fitted);
+    if (left < 0 && kept.length > 0) break;
+    kept.push(fitted);
+  }
+  return { items: kept.reverse().flat(), pictures };
+}

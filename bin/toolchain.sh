@@ -1,0 +1,91 @@
+# Finds Node and PostgreSQL, and installs them once into a private folder where the machine's do not suit.
+# Sourced with $root set to the package's folder.
+
+if [ -n "${SKYE_TOOLCHAIN_DIR:-}" ]; then
+  toolchain=$SKYE_TOOLCHAIN_DIR
+elif [ -w /var/cache ]; then
+  # Root runs PostgreSQL as another user, who cannot enter root's home.
+  toolchain=/var/cache/skye
+else
+  toolchain=${XDG_CACHE_HOME:-$HOME/.cache}/skye
+fi
+
+fail() {
+  echo "skye: $*" >&2
+  exit 1
+}
+
+# Runs a command while no other launcher installs anything.
+exclusively() (
+  umask 022
+  mkdir -p "$toolchain" || exit 1
+  exec 9>"$toolchain/lock"
+  if command -v flock >/dev/null; then flock 9; fi
+  "$@" >&2
+)
+
+# from_conda FOLDER PACKAGE
+from_conda() {
+  conda=$(command -v micromamba || command -v mamba || command -v conda) || return 1
+  [ -f "$1/ready" ] && return 0
+  echo "skye: installing $2 into $1 (once)"
+  rm -rf "$1"
+  "$conda" create -y -q -p "$1" --override-channels -c conda-forge "$2" && touch "$1/ready"
+}
+
+node_from_npm() {
+  command -v npm >/dev/null || return 1
+  [ -f "$1/ready" ] && return 0
+  echo "skye: installing Node 24 into $1 (once)"
+  rm -rf "$1" && mkdir -p "$1"
+  echo '{"dependencies":{"node":"24"},"allowScripts":{"node":true}}' >"$1/package.json"
+  (cd "$1" && npm install --prefix . --no-audit --no-fund) &&
+    ln -s node_modules/node/bin "$1/bin" && "$1/bin/node" -v && touch "$1/ready"
+}
+
+use_node() {
+  version=$(node -v 2>/dev/null) || version=v0
+  version=${version#v}
+  [ "${version%%.*}" -ge 24 ] && return 0
+  [ -f "$toolchain/node24/ready" ] ||
+    exclusively from_conda "$toolchain/node24" nodejs=24 ||
+    exclusively node_from_npm "$toolchain/node24" ||
+    fail "Node 24 or newer is needed. Install it from https://nodejs.org, or install micromamba and run this again."
+  PATH=$toolchain/node24/bin:$PATH
+}
+
+dependencies_are_current() {
+  cmp -s "$root/package-lock.json" "$root/node_modules/.skye-lock"
+}
+
+install_dependencies() {
+  dependencies_are_current && return 0
+  echo "skye: installing dependencies"
+  (cd "$root" && npm ci --include=dev --ignore-scripts --no-audit --no-fund &&
+    cp package-lock.json node_modules/.skye-lock)
+}
+
+# Only a checkout has a lock file; an installed package got its dependencies from npm.
+use_dependencies() {
+  [ -f "$root/package-lock.json" ] || return 0
+  dependencies_are_current || exclusively install_dependencies || fail "npm ci failed."
+}
+
+# Prints the folder of PostgreSQL's programs: of major version $1, or else any from 15 on.
+find_postgres() {
+  on_path=$(command -v postgres) && on_path=${on_path%/*}
+  for dir in "$on_path" /usr/lib/postgresql/*/bin /usr/pgsql-*/bin /opt/homebrew/opt/postgresql@*/bin \
+    /usr/local/opt/postgresql@*/bin; do
+    [ -x "$dir/initdb" ] && [ -x "$dir/postgres" ] || continue
+    major=$("$dir/postgres" -V | sed 's/^[^0-9]*\([0-9]*\).*/\1/')
+    if [ "$major" -ge 15 ] && [ "$major" = "${1:-$major}" ]; then
+      echo "$dir"
+      return 0
+    fi
+  done
+  major=${1:-17}
+  [ -f "$toolchain/postgres$major/ready" ] ||
+    exclusively from_conda "$toolchain/postgres$major" "postgresql=$major" ||
+    fail "PostgreSQL ${1:-15 or newer} is needed. Install it (apt install postgresql${1:+-$1}, or brew install postgresql@$major), or install micromamba, or set DATABASE_URL."
+  echo "$toolchain/postgres$major/bin"
+}

@@ -1,0 +1,21 @@
+type NoValues = Record<never, never>;
+
+/** What lower layers can say to people. The wording is chosen on the way out, in `routes/`. */
+export interface Notices {
+  failed: NoValues;
+  modelFailed: NoValues;
+  stepLimit: NoValues;
+  timeLimit: NoValues;
+  nothingToRetry: NoValues;
+  fileNotSent: { name: string };
+  quota: { shared: boolean; returnsAt: number };
+  alert: { kind: "modelKey" | "modelQuota" | "engine" };
+}
+
+export type Notice = {
+  [Key in keyof Notices]: { kind: "notice"; key: Key; values: Notices[Key] };
+}[keyof Notices];
+
+export function notice<Key extends keyof Notices>(key: Key, values: Notices[Key]): Notice {
+  return { kind: "notice", key, values } as Notice;
+}

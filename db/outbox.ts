@@ -1,0 +1,87 @@
+import { sql, type RawBuilder, type Selectable } from "kysely";
+import { json, type Db } from "./database.ts";
+import type { Notice } from "./notices.ts";
+import type { Schema } from "./schema.ts";
+import type { Place, Scope } from "./scopes.ts";
+
+export type Button = { label: string } & ({ press: string } | { url: string });
+
+/** A message in Skye's own words. Every part is plain text, so people's text needs no escaping. */
+export interface Screen {
+  title?: string;
+  text: string;
+  /** Shown last, as a block to copy. */
+  code?: string;
+  buttons?: Button[][];
+}
+
+export type Outgoing =
+  | { kind: "markdown"; text: string; noPreview?: boolean }
+  | { kind: "screen"; screen: Screen; edit?: number }
+  | Notice
+  /** `fallback` is Markdown to send where the file is refused. */
+  | { kind: "file"; as: "photo" | "document" | "voice"; name: string; fallback?: string }
+  | { kind: "delete"; messageId: number }
+  /** Another item, as JSON sealed by the vault, because it shows a credential. */
+  | { kind: "sealed"; sealed: string };
+
+/** An item and, for a file, its bytes as they were when it was queued. */
+export type Parcel = Outgoing & { bytes?: Buffer };
+
+export type Delivery = Selectable<Schema["outbox"]> &
+  Pick<Scope, "chat_id" | "language" | "telegram_language" | "timezone" | "quiet_until"> & { more: boolean };
+
+/** `address` selects scope_id, topic, job_id, background and reply_to. */
+export function insertParcels(address: RawBuilder<unknown>, parcels: Parcel[]): RawBuilder<unknown> {
+  const rows = parcels.map(({ bytes, ...item }) => sql`(${json(item)}::json, ${bytes ?? null}::bytea)`);
+  return sql`insert into outbox (scope_id, topic, job_id, background, reply_to, item, file)
+    select scope_id, topic, job_id, background, reply_to, item, file
+    from (${address}) address, (values ${sql.join(rows)}) parcel(item, file)`;
+}
+
+/** Queues items from outside a job. A job's own go into its step, where they are fenced. */
+export async function enqueue(db: Db, to: Place & { replyTo?: number }, ...parcels: Parcel[]): Promise<void> {
+  const address = sql`select ${to.scopeId}::bigint as scope_id, ${to.topic}::integer as topic,
+    null::bigint as job_id, false as background, ${to.replyTo ?? null}::integer as reply_to`;
+  await insertParcels(address, parcels).execute(db);
+}
+
+export async function nextDelivery(db: Db, scopeId: number): Promise<Delivery | undefined> {
+  const { rows } = await sql<Delivery>`
+    select o.*, s.chat_id, s.language, s.telegram_language, s.timezone, s.quiet_until,
+      exists (select from outbox where scope_id = o.scope_id and failure is null and id <> o.id) as more
+    from outbox o join scopes s on s.id = o.scope_id
+    where o.scope_id = ${scopeId} and failure is null order by background, o.id limit 1`.execute(db);
+  return rows[0];
+}
+
+export async function scopesWithDeliveries(db: Db): Promise<number[]> {
+  const rows = await db
+    .selectFrom("outbox")
+    .select("scope_id")
+    .distinct()
+    .where("failure", "is", null)
+    .execute();
+  return rows.map((row) => row.scope_id);
+}
+
+export async function markDelivered(db: Db, id: number): Promise<void> {
+  await sql`delete from outbox where id = ${id}`.execute(db);
+}
+
+/** Returns false when the item has been cancelled meanwhile. */
+export async function markPartsSent(db: Db, id: number, parts: number): Promise<boolean> {
+  const { numAffectedRows } = await sql`update outbox set parts_sent = ${parts} where id = ${id}`.execute(db);
+  return !!numAffectedRows;
+}
+
+export async function markUndeliverable(db: Db, id: number, failure: string): Promise<void> {
+  await db.updateTable("outbox").set({ failure }).where("id", "=", id).execute();
+}
+
+/** Puts another item in this one's place in the queue. */
+export async function replaceDelivery(db: Db, id: number, item: Outgoing): Promise<void> {
+  await sql`update outbox set item = ${json(item)}, parts_sent = 0, failure = null where id = ${id}`.execute(
+    db,
+  );
+}

@@ -1,0 +1,42 @@
+import { sql } from "kysely";
+import type { Db } from "./database.ts";
+import type { Place } from "./scopes.ts";
+
+/** Lines of unaddressed group talk that a turn gets, and so the most that a topic keeps. */
+export const MAX_TALK_LINES = 100;
+
+const inPlace = ({ scopeId, topic }: Place) => sql`scope_id = ${scopeId} and topic = ${topic}`;
+
+export async function addTalk(
+  db: Db,
+  place: Place,
+  { messageId, senderId, line }: { messageId: number; senderId: number; line: string },
+): Promise<void> {
+  await sql`with trimmed as (
+      delete from talk where ${inPlace(place)} and message_id <= (
+        select message_id from talk where ${inPlace(place)}
+        order by message_id desc offset ${sql.lit(MAX_TALK_LINES - 1)} limit 1)
+    )
+    insert into talk (scope_id, topic, message_id, sender_id, line)
+    values (${place.scopeId}, ${place.topic}, ${messageId}, ${senderId}, ${line})
+    on conflict do nothing`.execute(db);
+}
+
+export async function editTalk(db: Db, place: Place, messageId: number, line: string): Promise<void> {
+  await sql`update talk set line = ${line} where ${inPlace(place)} and message_id = ${messageId}`.execute(db);
+}
+
+/** Oldest first. */
+export async function talkBefore(db: Db, place: Place, messageId: number): Promise<string[]> {
+  const { rows } = await sql<{ line: string }>`select line from talk
+    where ${inPlace(place)} and message_id < ${messageId} order by message_id`.execute(db);
+  return rows.map((row) => row.line);
+}
+
+export async function dropTalk(db: Db, place: Place, beforeMessageId = 2 ** 31 - 1): Promise<void> {
+  await sql`delete from talk where ${inPlace(place)} and message_id < ${beforeMessageId}`.execute(db);
+}
+
+export async function dropAllTalk(db: Db, scopeId: number): Promise<void> {
+  await db.deleteFrom("talk").where("scope_id", "=", scopeId).execute();
+}

@@ -1,0 +1,43 @@
+import { sql } from "kysely";
+import type { Db } from "./database.ts";
+import { DIALOGUE_LIFE, type Question } from "./dialogues.ts";
+import type { Scope } from "./scopes.ts";
+
+/** What accepting an update needs to know, fetched together because every update pays for it. */
+export interface Arrival {
+  scope: Scope | null;
+  /** The sender's own scope, which holds their ban or ownership. */
+  sender: Pick<Scope, "access" | "is_owner"> | null;
+  /** What the sender was asked in this topic and has not answered yet. */
+  question: Question | null;
+  /** People's jobs that this chat has waiting or running. */
+  backlog: number;
+  /** Whether a new job would have to wait. */
+  busy: boolean;
+  /** Whether a message of theirs waits here for its remainder. */
+  continues: boolean;
+}
+
+/** Records an update's id. Returns null for a repeat. */
+export async function recordUpdate(
+  tx: Db,
+  update: { id: number; chatId: number; senderId: number; topic: number },
+): Promise<Arrival | null> {
+  const { id, chatId, senderId, topic } = update;
+  const { rows } = await sql<Scope & Omit<Arrival, "scope">>`
+    with fresh as (insert into updates (id) values (${id}) on conflict do nothing returning id)
+    select s.*, pending.*,
+      (select json_build_object('access', access, 'is_owner', is_owner) from scopes
+        where chat_id = ${senderId}) as sender,
+      (select question from dialogues where scope_id = s.id and sender_id = ${senderId} and topic = ${topic}
+        and created_at > now() - ${DIALOGUE_LIFE}::interval) as question
+    from fresh left join scopes s on s.chat_id = ${chatId}, lateral (
+      select count(*) > 0 as busy, count(*) filter (where origin <> 'automation') as backlog,
+        count(*) filter (where kind = 'message' and state = 'waiting'
+        and sender_id = ${senderId} and topic = ${topic} and run_at > now()) > 0 as continues
+      from jobs where scope_id = s.id and state in ('waiting', 'running')
+    ) pending`.execute(tx);
+  if (!rows[0]) return null;
+  const { sender, question, backlog, busy, continues, ...scope } = rows[0];
+  return { scope: scope.id === null ? null : scope, sender, question, backlog, busy, continues };
+}

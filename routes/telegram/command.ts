@@ -1,0 +1,126 @@
+/** What a command is made of, and the pieces that menus and dialogues share. */
+import type { Message } from "@grammyjs/types";
+import type { Actor, Permission } from "../../agent/permissions.ts";
+import type { Work } from "../../agent/work.ts";
+import type { Db } from "../../db/database.ts";
+import { askQuestion } from "../../db/dialogues.ts";
+import { addJob } from "../../db/jobs.ts";
+import type { Button, Parcel, Screen } from "../../db/outbox.ts";
+import type { Language } from "../../db/schema.ts";
+import { languageOf, type Place, type Scope } from "../../db/scopes.ts";
+import type { Edge } from "../edge.ts";
+import { button } from "./buttons.ts";
+import { common, type Locale } from "./wording.ts";
+
+/** One update, inside the transaction that accepts it. Slow work belongs in a job. */
+export interface Visit extends Locale {
+  edge: Edge;
+  tx: Db;
+  scope: Scope;
+  place: Place;
+  actor: Actor;
+  /** A user's id, or the chat's that someone writes as. */
+  senderId: number;
+  /** The typed command or answer. A press has none. */
+  message?: Message;
+  /** Whether Skye serves this chat. Only a command's `link` runs where it does not. */
+  allowed: boolean;
+  /** Runs after the commit, best effort. */
+  afterwards(this: void, effect: () => Promise<unknown>): void;
+}
+
+/** Sent as a new message, or after a press put in place of the pressed one. A `toast` only flashes up. */
+export type Response = Screen | { toast: string } | void;
+
+export interface Action {
+  /** Checked on every use. */
+  permission?: Permission;
+  /** `argument` is the text after the command, the button's argument, or the state of the question answered. */
+  run(visit: Visit, argument: string): Promise<Response> | Response;
+}
+
+export interface Command extends Action {
+  name: string;
+  about: Record<Language, string>;
+  /** Works only in DMs. */
+  dmOnly?: boolean;
+  /** What its buttons and the answers to its questions run. */
+  actions?: Record<string, Action>;
+  /** Runs for the deep link `?start=NAME_TOKEN`. Without a response, the visit counts as a plain `/start`. */
+  link?(visit: Visit, token: string): Promise<Response>;
+  /** Does the slow work that `queueWork` asked for, holding the chat's lock. */
+  work?(this: void, edge: Edge, work: Work): Promise<void>;
+}
+
+/** Asks the sender something. Their next message here goes to `action`, with `state` as its argument. */
+export async function ask(
+  visit: Visit,
+  command: string,
+  action: string,
+  state: string | number,
+  text: string,
+): Promise<Screen> {
+  await askQuestion(visit.tx, visit.place, visit.senderId, { command, action, state: String(state) });
+  const words = common[visit.language];
+  return {
+    text: visit.scope.kind === "group" ? `${text}\n\n${words.replyHere}` : text,
+    buttons: [[button(words.cancel, "start", "cancel")]],
+  };
+}
+
+export function confirm(visit: Visit, text: string, yes: Button, no: Button): Screen {
+  return { text, buttons: [[yes, { ...no, label: common[visit.language].cancel }]] };
+}
+
+/** One page of a list, and the row of buttons that turns it. `turn` makes the button for a page. */
+export function paginate<T>(
+  all: T[],
+  page: string | number,
+  turn: (label: string, page: number) => Button,
+  size = 8,
+): { items: T[]; page: number; pager: Button[] } {
+  const last = Math.max(0, Math.ceil(all.length / size) - 1);
+  const current = Math.min(last, Math.max(0, Number(page) || 0));
+  return {
+    items: all.slice(current * size, (current + 1) * size),
+    page: current,
+    pager: [
+      ...(current > 0 ? [turn("‹", current - 1)] : []),
+      ...(current < last ? [turn("›", current + 1)] : []),
+    ],
+  };
+}
+
+export async function deepLink(
+  edge: Pick<Edge, "telegram">,
+  command: string,
+  token: string,
+): Promise<string> {
+  return `https://t.me/${(await edge.telegram.me()).username}?start=${command}_${token}`;
+}
+
+/** Queues a job for the command's `work`. */
+export async function queueWork(visit: Visit, command: string, payload?: unknown): Promise<void> {
+  const { place, senderId, message } = visit;
+  await addJob(visit.tx, {
+    ...place,
+    kind: command,
+    origin: "command",
+    senderId,
+    messageId: message?.message_id,
+    payload,
+  });
+}
+
+export function localeOf(scope: Scope): Locale {
+  return { language: languageOf(scope), timezone: scope.timezone };
+}
+
+export function screenParcel(screen: Screen | string): Parcel {
+  return { kind: "screen", screen: typeof screen === "string" ? { text: screen } : screen };
+}
+
+/** Ends a command's job with a message. */
+export function finishWork(work: Work, screen: Screen | string): Promise<void> {
+  return work.commit({ outbox: [screenParcel(screen)], end: { outcome: "done" } });
+}

@@ -1,0 +1,7 @@
+import type { Command } from "../command.ts";
+
+export const workspace: Command = {
+  name: "workspace",
+  about: { en: "workspace", ru: "workspace" },
+  run() {},
+};

@@ -1,0 +1,141 @@
+/** Sending one outbox item, and acting on each way in which Telegram can refuse it. */
+import { setTimeout as sleep } from "node:timers/promises";
+import { notice } from "../../db/notices.ts";
+import { markDelivered, markPartsSent, markUndeliverable, replaceDelivery } from "../../db/outbox.ts";
+import type { Delivery, Outgoing } from "../../db/outbox.ts";
+import { moveGroup, updateScope } from "../../db/scopes.ts";
+import type { Edge } from "../edge.ts";
+import { TelegramRefusal } from "./client.ts";
+import { compose, type Part } from "./compose.ts";
+import type { Pacer } from "./pacer.ts";
+import { splitStyled } from "./split.ts";
+
+/** Moves one item on: `settled` once it has left the queue. If it throws, the item is tried again later. */
+export type Courier = (
+  delivery: Delivery,
+  leader: { signal: AbortSignal; isAlive(): boolean },
+) => Promise<"settled" | "again">;
+
+interface Address {
+  chat_id: number;
+  message_thread_id?: number;
+  reply_parameters?: { message_id: number; allow_sending_without_reply: true };
+}
+
+const UPLOAD_TIMEOUT_MS = 180_000;
+const RECORD_TRIES = 40;
+const UPLOADS = { photo: "sendPhoto", document: "sendDocument", voice: "sendVoice" } as const;
+
+/** What to send in place of a file that was refused. */
+function substitute(item: Extract<Outgoing, { kind: "file" }>): Outgoing {
+  if (item.fallback) return { kind: "markdown", text: item.fallback };
+  return item.as === "document" ? notice("fileNotSent", { name: item.name }) : { ...item, as: "document" };
+}
+
+/** Rides out a short database outage, since a send that goes unrecorded is repeated. */
+async function record<T>(write: () => Promise<T>): Promise<T> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await write();
+    } catch (error) {
+      if (tries === RECORD_TRIES) throw error;
+      await sleep(250);
+    }
+  }
+}
+
+export function createCourier(edge: Pick<Edge, "db" | "log" | "vault" | "telegram">, pace: Pacer): Courier {
+  const { db, telegram } = edge;
+
+  async function call(part: Part, to: Address, file: Buffer | null): Promise<unknown> {
+    if (part.kind === "delete") {
+      return telegram.call("deleteMessage", { chat_id: to.chat_id, message_id: part.messageId });
+    }
+    if (part.kind === "file") {
+      // In an upload telegraf drops nested objects, and writes the name into a header as it is.
+      const upload = { source: file, filename: part.name.replace(/["\\\p{Cc}]/gu, "_") };
+      const fields = { ...to, reply_parameters: JSON.stringify(to.reply_parameters), [part.as]: upload };
+      return telegram.call(UPLOADS[part.as], fields as never, { timeoutMs: UPLOAD_TIMEOUT_MS });
+    }
+    const content = {
+      text: part.styled.text,
+      entities: part.styled.entities.length > 0 ? part.styled.entities : undefined,
+      reply_markup: part.keyboard,
+      link_preview_options: part.preview ? undefined : { is_disabled: true },
+    };
+    return part.edit
+      ? telegram.call("editMessageText", { chat_id: to.chat_id, message_id: part.edit, ...content })
+      : telegram.call("sendMessage", { ...to, ...content });
+  }
+
+  /** Sends a part, in a plainer form where Telegram objects to the form. */
+  async function send(part: Part, to: Address, file: Buffer | null): Promise<unknown> {
+    try {
+      return await call(part, to, file);
+    } catch (error) {
+      if (!(error instanceof TelegramRefusal) || error.status !== 400 || error.migrateToChatId) throw error;
+      if (part.kind === "delete" || error.says(/not modified|text is empty|must be non-empty/i)) return;
+      if (to.message_thread_id && error.says(/thread not found|TOPIC_(CLOSED|DELETED)/i)) {
+        return send(part, { chat_id: to.chat_id }, file);
+      }
+      if (part.kind !== "text") throw error;
+      const { styled } = part;
+      if (part.edit) return send({ ...part, edit: undefined }, to, file);
+      if (styled.entities.length > 0 && error.says(/entit|url/i)) {
+        const links = styled.entities.flatMap((entity) => (entity.type === "text_link" ? [entity.url] : []));
+        return sendSplit(part, { text: [styled.text, ...links].join("\n"), entities: [] });
+      }
+      if (styled.text.length < 200 || !error.says(/too.long/i)) throw error;
+      return sendSplit(part, styled, Math.ceil(styled.text.length * 0.6));
+    }
+
+    async function sendSplit(whole: Part & { kind: "text" }, ...split: Parameters<typeof splitStyled>) {
+      for (const styled of splitStyled(...split)) await send({ ...whole, styled }, to, file);
+    }
+  }
+
+  async function refused(delivery: Delivery, error: TelegramRefusal): Promise<"settled" | "again"> {
+    const { id, item, chat_id } = delivery;
+    const { migrateToChatId } = error;
+    if (migrateToChatId) {
+      await db.transaction().execute((tx) => moveGroup(tx, chat_id, migrateToChatId));
+      return "again";
+    }
+    // A revoked token is the operator's to mend, and the item can wait for that.
+    if (error.status === 401 || error.status === 404) throw error;
+    const isGone = error.status === 403 || error.says(/chat not found/i);
+    if (item.kind === "file" && !isGone) {
+      await replaceDelivery(db, id, substitute(item));
+      return "again";
+    }
+    edge.log.warn({ err: error, scope: delivery.scope_id }, "delivery given up");
+    if (isGone) await updateScope(db, delivery.scope_id, { reachable: false });
+    await markUndeliverable(db, id, error.message);
+    return "settled";
+  }
+
+  return async (delivery, leader) => {
+    const { id, chat_id, topic, reply_to } = delivery;
+    const parts = compose(edge.vault, delivery);
+    for (let index = delivery.parts_sent; index < parts.length; index++) {
+      await pace(chat_id, leader.signal);
+      const quietMs = Math.max(telegram.quietForMs(chat_id), Number(delivery.quiet_until) - Date.now());
+      if (quietMs > 0) return sleep(quietMs + 1, "again" as const, { signal: leader.signal });
+      if (leader.signal.aborted || !leader.isAlive()) return "again";
+      const to: Address = { chat_id, message_thread_id: topic || undefined };
+      if (reply_to && index === 0)
+        to.reply_parameters = { message_id: reply_to, allow_sending_without_reply: true };
+      try {
+        // Never aborted: a send that is cut short may have arrived, and would then be repeated.
+        await send(parts[index]!, to, delivery.file);
+      } catch (error) {
+        if (error instanceof TelegramRefusal) return refused(delivery, error);
+        throw error;
+      }
+      const isLast = index + 1 === parts.length;
+      if (!isLast && !(await record(() => markPartsSent(db, id, index + 1)))) return "settled";
+    }
+    await record(() => markDelivered(db, id));
+    return "settled";
+  };
+}

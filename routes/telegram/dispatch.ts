@@ -1,0 +1,67 @@
+/** Running commands, presses and answers: the permission check and the reply are the same for all. */
+import type { CallbackQuery } from "@grammyjs/types";
+import { may, requiredRole } from "../../agent/permissions.ts";
+import { dropQuestion, type Question } from "../../db/dialogues.ts";
+import { enqueue } from "../../db/outbox.ts";
+import { readPress } from "./buttons.ts";
+import type { Action, Command, Response, Visit } from "./command.ts";
+import { commands } from "./commands/index.ts";
+import { common } from "./wording.ts";
+
+export function findCommand(name: string): Command | undefined {
+  return commands.find((command) => command.name === name);
+}
+
+function findAction(command: string, action: string): Action | undefined {
+  const actions = findCommand(command)?.actions ?? {};
+  return Object.hasOwn(actions, action) ? actions[action] : undefined;
+}
+
+async function runAction(visit: Visit, action: Action, argument: string): Promise<Response> {
+  const permission = action.permission ?? "use";
+  if (await may(visit.actor, permission)) return action.run(visit, argument);
+  return { toast: common[visit.language][requiredRole(permission) === "owner" ? "owner" : "admin"] };
+}
+
+/** Answers a typed message. */
+export async function reply(visit: Visit, response: Response): Promise<void> {
+  if (!response) return;
+  const screen = "toast" in response ? { text: response.toast } : response;
+  const replyTo = visit.scope.kind === "group" ? visit.message?.message_id : undefined;
+  await enqueue(visit.tx, { ...visit.place, replyTo }, { kind: "screen", screen });
+}
+
+export async function runCommand(visit: Visit, command: Command, argument: string): Promise<void> {
+  if (command.dmOnly && visit.scope.kind === "group")
+    return reply(visit, { text: common[visit.language].dmOnly });
+  await reply(visit, await runAction(visit, command, argument));
+}
+
+/** Returns whether `payload` was a deep link that a command answered. */
+export async function runLink(visit: Visit, payload: string): Promise<boolean> {
+  const [, name = "", token = ""] = /^([a-z]+)_([\w-]+)$/.exec(payload) ?? [];
+  const response = visit.scope.kind === "person" ? await findCommand(name)?.link?.(visit, token) : undefined;
+  await reply(visit, response);
+  return !!response;
+}
+
+export async function runAnswer(visit: Visit, question: Question): Promise<void> {
+  await dropQuestion(visit.tx, visit.scope.id, visit.senderId);
+  const action = findAction(question.command, question.action);
+  if (action) await reply(visit, await runAction(visit, action, question.state));
+}
+
+/** Returns the text to flash up, if any. */
+export async function runPress(visit: Visit, query: CallbackQuery): Promise<string | undefined> {
+  const press = readPress(visit.edge.vault, visit.scope.id, query.data ?? "");
+  const action = press && findAction(press.command, press.action);
+  if (!action) return common[visit.language].staleButton;
+  const response = await runAction(visit, action, press.argument);
+  if (response && "toast" in response) return response.toast;
+  if (response)
+    await enqueue(visit.tx, visit.place, {
+      kind: "screen",
+      screen: response,
+      edit: query.message?.message_id,
+    });
+}

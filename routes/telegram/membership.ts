@@ -1,0 +1,70 @@
+/** Skye being added, removed or blocked, and a group becoming a supergroup. */
+import type { ChatMember, Message, Update } from "@grammyjs/types";
+import type { Db } from "../../db/database.ts";
+import { voidJobs } from "../../db/jobs.ts";
+import { enqueue } from "../../db/outbox.ts";
+import { isAllowed, moveGroup, updateScope } from "../../db/scopes.ts";
+import { dropAllTalk } from "../../db/talk.ts";
+import { requestAccess } from "./access.ts";
+import { screenParcel, type Visit } from "./command.ts";
+import { catalogue } from "./wording.ts";
+
+const words = catalogue({
+  en: {
+    hello: "Hello! Mention me, reply to me or use /ask, and I will answer.",
+    privacy:
+      "Telegram's privacy mode hides this group's talk from me, so for now only /ask and replies reach me. " +
+      "To change that, make me an admin here, or turn privacy mode off in @BotFather and add me again.",
+  },
+  ru: {
+    hello: "Привет! Упомяните меня, ответьте на моё сообщение или напишите /ask, и я отвечу.",
+    privacy:
+      "Режим приватности Telegram скрывает от меня переписку, поэтому пока до меня доходят только /ask и ответы. " +
+      "Чтобы это изменить, сделайте меня администратором или отключите privacy mode в @BotFather и добавьте меня заново.",
+  },
+});
+
+export function isPresent(member: ChatMember): boolean {
+  return member.status === "restricted"
+    ? member.is_member
+    : member.status !== "left" && member.status !== "kicked";
+}
+
+async function onRemoved({ tx, scope }: Visit): Promise<void> {
+  // Whoever adds Skye to a group again need not be the owner who allowed it.
+  const access = scope.kind === "group" && scope.access !== "banned" ? "unknown" : scope.access;
+  await updateScope(tx, scope.id, { reachable: false, access });
+  await voidJobs(tx, scope.id, { origins: ["person"] });
+  await dropAllTalk(tx, scope.id);
+}
+
+async function onAdded(visit: Visit, seesAll: boolean): Promise<void> {
+  const { tx, edge, actor, place, language } = visit;
+  const grants = visit.scope.kind === "group" && actor.isOwner && visit.scope.access !== "banned";
+  const scope = await updateScope(tx, visit.scope.id, {
+    reachable: true,
+    ...(grants && { access: "allowed" }),
+  });
+  if (scope.kind !== "group") return;
+  if (!isAllowed(scope, edge.access)) return requestAccess(visit);
+  const { hello, privacy } = words[language];
+  await enqueue(tx, place, screenParcel(seesAll ? hello : `${hello}\n\n${privacy}`));
+}
+
+export async function onMembership(visit: Visit, { my_chat_member: change }: Update): Promise<void> {
+  if (!change) return;
+  const { old_chat_member: before, new_chat_member: after } = change;
+  if (!isPresent(after)) return onRemoved(visit);
+  if (isPresent(before)) return;
+  const seesAll =
+    visit.scope.kind !== "group" ||
+    after.status === "administrator" ||
+    !!(await visit.edge.telegram.me()).can_read_all_group_messages;
+  await onAdded(visit, seesAll);
+}
+
+/** Both the old chat and the new one announce a move, so the second notice finds nothing to do. */
+export async function onMigration(tx: Db, message: Message): Promise<void> {
+  const { chat, migrate_to_chat_id: to, migrate_from_chat_id: from } = message;
+  await moveGroup(tx, from ?? chat.id, to ?? chat.id);
+}

@@ -1,0 +1,45 @@
+import type { Notice, Notices } from "../../db/notices.ts";
+import type { Screen } from "../../db/outbox.ts";
+import { catalogue, formatTime, type Locale } from "./wording.ts";
+
+type Wording = { [Key in keyof Notices]: (values: Notices[Key], locale: Locale) => string | Screen };
+
+const words = catalogue<Wording>({
+  en: {
+    failed: () => "Something went wrong on my side, and I could not finish this. Please try again.",
+    modelFailed: () => "I could not get an answer from the model just now. Try /retry in a moment.",
+    stepLimit: () => "I reached my limit of steps for one request. Say “continue” and I will carry on.",
+    timeLimit: () => "I reached my time limit for one request. Say “continue” and I will carry on.",
+    nothingToRetry: () => "There is no message to answer again in this conversation.",
+    fileNotSent: ({ name }) => `Telegram would not take the file ${name}.`,
+    quota: ({ shared, returnsAt }, locale) =>
+      `${shared ? "Everyone's shared" : "This chat's"} allowance for today is used up. It returns on ${formatTime(returnsAt, locale)}.`,
+    alert: ({ kind }) =>
+      ({
+        modelKey: "The model endpoint refuses my API key.",
+        modelQuota: "The quota or credit at the model provider has run out.",
+        engine: "The Docker engine is not answering, so I cannot run code.",
+      })[kind] + " Run `skye doctor` on the server for details.",
+  },
+  ru: {
+    failed: () => "У меня что-то пошло не так, и я не смогла закончить. Попробуйте ещё раз.",
+    modelFailed: () => "Сейчас не удалось получить ответ от модели. Попробуйте /retry чуть позже.",
+    stepLimit: () => "Я дошла до предела шагов на один запрос. Напишите «продолжай», и я продолжу.",
+    timeLimit: () => "Время на один запрос вышло. Напишите «продолжай», и я продолжу.",
+    nothingToRetry: () => "В этом разговоре нет сообщения, на которое можно ответить заново.",
+    fileNotSent: ({ name }) => `Telegram не принял файл ${name}.`,
+    quota: ({ shared, returnsAt }, locale) =>
+      `${shared ? "Общий лимит" : "Лимит этого чата"} на сегодня исчерпан. Он обновится ${formatTime(returnsAt, locale)}.`,
+    alert: ({ kind }) =>
+      ({
+        modelKey: "Сервер модели отклоняет мой API-ключ.",
+        modelQuota: "У провайдера модели закончились квота или средства.",
+        engine: "Docker не отвечает, поэтому я не могу запускать код.",
+      })[kind] + " Подробности покажет `skye doctor` на сервере.",
+  },
+});
+
+export function wordNotice({ key, values }: Notice, locale: Locale): Screen {
+  const worded = words[locale.language][key](values as never, locale);
+  return typeof worded === "string" ? { text: worded } : worded;
+}

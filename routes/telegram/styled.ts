@@ -1,0 +1,43 @@
+import type { MessageEntity } from "@grammyjs/types";
+
+/** Text with Telegram entities, whose offsets count UTF-16 units. Nothing in it is parsed again. */
+export interface Styled {
+  text: string;
+  entities: MessageEntity[];
+}
+
+export type Style =
+  | { type: "bold" | "italic" | "strikethrough" | "code" | "blockquote" }
+  | { type: "pre"; language?: string }
+  | { type: "text_link"; url: string };
+
+export class StyledBuilder {
+  #text = "";
+  #entities: MessageEntity[] = [];
+  #latest = new Map<Style, MessageEntity>();
+
+  /** Text that follows on in the very same style object extends its entity. */
+  add(text: string, styles: Style[] = []): this {
+    if (!text) return this;
+    for (const style of styles) {
+      const latest = this.#latest.get(style);
+      if (latest && latest.offset + latest.length === this.#text.length) {
+        latest.length += text.length;
+      } else {
+        const entity = { ...style, offset: this.#text.length, length: text.length };
+        this.#entities.push(entity);
+        this.#latest.set(style, entity);
+      }
+    }
+    this.#text += text;
+    return this;
+  }
+
+  get isEmpty(): boolean {
+    return this.#text === "";
+  }
+
+  build(): Styled {
+    return { text: this.#text, entities: this.#entities };
+  }
+}

@@ -1,0 +1,74 @@
+/** The jobs in which Skye answers a person. */
+import type { Message } from "@grammyjs/types";
+import { untrusted } from "../../agent/text.ts";
+import { runTurn, type Opening, type TurnRequest } from "../../agent/turn.ts";
+import { payloadOf, type Work } from "../../agent/work.ts";
+import { lastQuestion, withdrawTurn } from "../../db/history.ts";
+import { notice } from "../../db/notices.ts";
+import { dropTalk, talkBefore } from "../../db/talk.ts";
+import type { Edge } from "../edge.ts";
+import { actorFor } from "./actor.ts";
+import { createPresence } from "./presence.ts";
+import { readQuestion } from "./question.ts";
+
+export interface MessagePayload {
+  message: Message;
+  byOwner: boolean;
+}
+
+const TALK_BUDGET = 12_000;
+
+function personsTurn(edge: Edge, work: Work, rest: Pick<TurnRequest, "open" | "joins">): Promise<void> {
+  const { message, byOwner } = payloadOf<MessagePayload>(work.job);
+  return runTurn(edge.assistant, work, {
+    actor: actorFor(edge.telegram, work.scope.chat_id, work.job.sender_id ?? work.scope.chat_id, byOwner),
+    limits: { trigger: "person" },
+    progress: createPresence(edge.telegram, work, message.chat.is_forum),
+    ...rest,
+  });
+}
+
+/** Puts the talk since Skye's last turn before the question. From then on it lives in the history. */
+async function withTalk(edge: Edge, work: Work, opening: Opening, beforeMessageId: number): Promise<Opening> {
+  if (work.scope.kind !== "group" || !opening.item) return opening;
+  const lines = await talkBefore(edge.db, work.place, beforeMessageId);
+  if (lines.length === 0) return opening;
+  let left = TALK_BUDGET;
+  const talk = lines.slice(lines.findLastIndex((line) => (left -= line.length) < 0) + 1).join("\n");
+  return {
+    ...opening,
+    item: { ...opening.item, text: `${untrusted("group talk", talk)}\n${opening.item.text}` },
+    said: `${talk}\n${opening.said ?? ""}`,
+    alongside: (tx) => dropTalk(tx, work.place, beforeMessageId),
+  };
+}
+
+export function answerMessages(edge: Edge, work: Work): Promise<void> {
+  const messages = [work.job, ...work.followers].map((job) => payloadOf<MessagePayload>(job).message);
+  messages.sort((a, b) => a.message_id - b.message_id);
+  return personsTurn(edge, work, {
+    joins: work.followers.map((job) => job.id),
+    open: async (signal) =>
+      withTalk(
+        edge,
+        work,
+        await readQuestion(edge, work.scope, messages, signal),
+        messages.at(-1)!.message_id,
+      ),
+  });
+}
+
+export function answerAgain(edge: Edge, work: Work): Promise<void> {
+  return personsTurn(edge, work, {
+    joins: work.followers.map((job) => job.id),
+    async open() {
+      const last = await lastQuestion(edge.db, work.place);
+      if (!last) return { outbox: [notice("nothingToRetry", {})] };
+      return {
+        item: last.item,
+        withdraws: last.job_id,
+        alongside: (tx) => withdrawTurn(tx, work.place, last),
+      };
+    },
+  });
+}

@@ -1,0 +1,48 @@
+/** Real calls that show whether a setting works. Each returns what it found, or throws a `Fault` that says what to mend. */
+import { pino } from "pino";
+import { z } from "zod";
+import { createModel } from "../agent/model.ts";
+import { defineTool } from "../agent/tool.ts";
+import { Fault } from "../db/fault.ts";
+import { createTelegramClient, TelegramRefusal } from "../routes/telegram/client.ts";
+import type { Config } from "./config.ts";
+
+const MODEL_TIMEOUT_MS = 120_000;
+
+export async function checkToken(config: Pick<Config, "telegram">): Promise<string> {
+  try {
+    return `The token belongs to @${(await createTelegramClient(config.telegram).me()).username}.`;
+  } catch (error) {
+    throw error instanceof TelegramRefusal
+      ? new Fault("Telegram refuses this token. Copy it again from @BotFather.")
+      : error;
+  }
+}
+
+export async function checkModel(config: Pick<Config, "model">): Promise<string> {
+  const probe = defineTool({
+    name: "send_message",
+    description: "Send a message.",
+    effect: "send",
+    schema: z.object({ text: z.string() }),
+    run: async () => "Sent.",
+  });
+  const { model } = config.model.main;
+  const signal = AbortSignal.timeout(MODEL_TIMEOUT_MS);
+  const { item } = await createModel(
+    { ...config.model, fallback: undefined },
+    pino({ enabled: false }),
+  )({
+    prompt: {
+      system: "Answer by calling send_message.",
+      tools: [probe],
+      items: [{ role: "user", text: "Say hello." }],
+    },
+    signal,
+  }).catch((error: unknown) =>
+    Promise.reject(signal.aborted ? new Fault(`${model} did not answer in two minutes.`) : error),
+  );
+  return item.calls.length > 0
+    ? `${model} answers and calls tools.`
+    : `${model} answers, but called no tool when asked to. Plain chat will work; tools may not.`;
+}

@@ -1,0 +1,1 @@
+export async function sandbox(_args: string[]): Promise<void> {}

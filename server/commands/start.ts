@@ -1,0 +1,119 @@
+import { once } from "node:events";
+import type { Logger } from "pino";
+import { Fault } from "../../db/fault.ts";
+import { listOwners, quieten, setOwners, TERMINAL_SCOPE } from "../../db/scopes.ts";
+import type { Edge } from "../../routes/edge.ts";
+import { buildHttp } from "../../routes/http.ts";
+import { jobHandler } from "../../routes/jobs.ts";
+import { createTelegramClient, TelegramRefusal } from "../../routes/telegram/client.ts";
+import { claimLink } from "../../routes/telegram/commands/admin.ts";
+import { createCourier } from "../../routes/telegram/courier.ts";
+import { createPacer } from "../../routes/telegram/pacer.ts";
+import { registerCommands, registerWebhook } from "../../routes/telegram/register.ts";
+import { missingSettings, parseConfig, type Config } from "../config.ts";
+import type { Report } from "../dispatcher.ts";
+import { runJanitor } from "../janitor.ts";
+import { createLog } from "../log.ts";
+import { atMost, persist, type Leader } from "../loops.ts";
+import { poll } from "../polling.ts";
+import { openRuntime, type Runtime } from "../runtime.ts";
+import { runScheduler } from "../scheduler.ts";
+import { readEnvironment } from "../settings.ts";
+import { startWorker } from "../worker.ts";
+
+function edgeOf(config: Config, { backends, assistant }: Runtime): Edge {
+  // Stored, because the process that is told to wait may not be the one that delivers.
+  const telegram = createTelegramClient(config.telegram, (chatId, until) => {
+    quieten(backends.db, chatId, until).catch(() => {});
+  });
+  const { SKYE_ACCESS: access, SKYE_NAMES: names } = config.settings;
+  return { ...backends, assistant, telegram, access, names, models: config.model.choices };
+}
+
+async function lead(edge: Edge, leader: Leader): Promise<void> {
+  const { telegram, vault, log, settings } = edge;
+  const { signal } = leader;
+  await Promise.all([
+    persist("connecting to Telegram", log, signal, () =>
+      registerWebhook(telegram, vault, settings.publicUrl),
+    ).then(() => (settings.publicUrl ? undefined : poll(edge, signal))),
+    persist("registering commands", log, signal, () => registerCommands(telegram)),
+    runScheduler(edge, leader),
+    runJanitor(edge, leader),
+  ]);
+}
+
+/** Waits out an outage, but a token that Telegram refuses ends the process. */
+async function introduce(edge: Edge, stopping: AbortController): Promise<void> {
+  await persist("reaching Telegram", edge.log, stopping.signal, async () => {
+    try {
+      edge.log.info({ bot: (await edge.telegram.me()).username }, "connected to Telegram");
+    } catch (error) {
+      if (!(error instanceof TelegramRefusal)) throw error;
+      return stopping.abort(new Fault("Telegram refuses TELEGRAM_BOT_TOKEN. Copy it again from @BotFather."));
+    }
+    if ((await listOwners(edge.db)).length > 0) return;
+    // Printed, not logged: it is a secret for whoever is at the console.
+    console.error(
+      `\nSkye has no owner yet. Open this link to become the owner; it works once:\n${await claimLink(edge)}\n`,
+    );
+  });
+}
+
+function logReport(log: Logger, { totalMs, modelMs, toolMs, ...report }: Report): void {
+  const round = (ms: number) => Math.round(ms * 10) / 10;
+  log.info({ ...report, totalMs: round(totalMs), modelMs: round(modelMs), toolMs: round(toolMs) }, "turn");
+}
+
+async function serve(config: Config, runtime: Runtime, stopping: AbortController): Promise<void> {
+  const { settings } = config;
+  const edge = edgeOf(config, runtime);
+  const { db, log } = edge;
+  if (settings.SKYE_OWNER_IDS.length > 0) await setOwners(db, settings.SKYE_OWNER_IDS.map(Number));
+  await edge.sandbox.start();
+
+  let isReady = () => false;
+  const http = await buildHttp(edge, { isReady: () => isReady() }, settings.SKYE_TRUST_PROXY);
+  const address = await http
+    .listen({ host: settings.SKYE_HOST, port: settings.SKYE_PORT })
+    .catch((error: unknown) => {
+      const { code } = error as NodeJS.ErrnoException;
+      throw new Fault(
+        `Cannot listen on ${settings.SKYE_HOST}:${settings.SKYE_PORT} (${code}). Set SKYE_HOST or SKYE_PORT.`,
+      );
+    });
+  const worker = startWorker({
+    db,
+    log,
+    storage: runtime.storage,
+    handler: jobHandler(edge),
+    courier: createCourier(edge, createPacer(settings.SKYE_TELEGRAM_RATE)),
+    concurrency: settings.SKYE_CONCURRENT_TURNS,
+    serves: (scopeId) => scopeId !== TERMINAL_SCOPE,
+    onReport: (report) => logReport(log, report),
+    lead: (leader) => lead(edge, leader),
+  });
+  isReady = worker.isReady;
+  log.info({ address, updates: settings.SKYE_PUBLIC_URL ? "webhook" : "polling" }, "listening");
+  void introduce(edge, stopping);
+
+  if (!stopping.signal.aborted) await once(stopping.signal, "abort");
+  log.info("stopping");
+  await Promise.all([atMost(5000, http.close()), worker.stop()]);
+}
+
+export async function start(): Promise<void> {
+  if (process.stdin.isTTY && missingSettings(readEnvironment(), ["telegram", "model"]).length > 0) {
+    await (await import("../setup.ts")).setUp(["telegram", "model"]);
+  }
+  const config = parseConfig(readEnvironment(), ["telegram", "model"]);
+  const stopping = new AbortController();
+  for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => stopping.abort());
+  const runtime = await openRuntime(config, createLog(config.settings.LOG_LEVEL));
+  try {
+    await serve(config, runtime, stopping);
+  } finally {
+    await atMost(15_000, runtime.close());
+  }
+  if (stopping.signal.reason instanceof Fault) throw stopping.signal.reason;
+}

@@ -1,0 +1,87 @@
+/** What the loops that run by themselves share. */
+import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Logger } from "pino";
+import { TelegramOutage } from "../routes/telegram/client.ts";
+
+/** What the one process that holds the leader lock is given for its duties. */
+export interface Leader {
+  /** Aborts when the lock is lost or the process stops. */
+  signal: AbortSignal;
+  /** Runs `task` under a chat's lock. Returns false, without running it, when the chat is busy. */
+  withChat(this: void, scopeId: number, task: () => Promise<void>): Promise<boolean>;
+}
+
+/** Sleeps, but no longer than until the signal aborts. */
+export async function pause(ms: number, signal: AbortSignal): Promise<void> {
+  await sleep(ms, null, { signal }).catch(() => {});
+}
+
+export function backoffMs(failures: number, error?: unknown): number {
+  if (error instanceof TelegramOutage && error.retryAfterMs) return error.retryAfterMs;
+  return Math.min(10_000, 250 * 2 ** (failures - 1));
+}
+
+/** Tries `task` until it succeeds or the signal aborts. */
+export async function persist(
+  what: string,
+  log: Logger,
+  signal: AbortSignal,
+  task: () => Promise<void>,
+): Promise<void> {
+  for (let failures = 1; !signal.aborted; failures++) {
+    try {
+      return await task();
+    } catch (error) {
+      if (signal.aborted) return;
+      log.warn({ err: error }, `${what} failed`);
+      await pause(backoffMs(failures, error), signal);
+    }
+  }
+}
+
+/** Runs `task` now and again after each pause, until the signal aborts. */
+export async function repeat(
+  what: string,
+  log: Logger,
+  signal: AbortSignal,
+  everyMs: number,
+  task: () => Promise<void>,
+): Promise<void> {
+  while (!signal.aborted) {
+    await persist(what, log, signal, task);
+    await pause(everyMs, signal);
+  }
+}
+
+/** Waits for `work`, but no longer than `ms`. */
+export async function atMost(ms: number, work: Promise<unknown>): Promise<void> {
+  const done = new AbortController();
+  await Promise.race([work, pause(ms, done.signal)]);
+  done.abort();
+}
+
+/** Runs `task` now and on every tick of a cron pattern, never overlapping, until the signal aborts. */
+export async function onTicks(
+  what: string,
+  log: Logger,
+  signal: AbortSignal,
+  pattern: string,
+  task: () => Promise<void>,
+): Promise<void> {
+  const { schedule } = await import("node-cron");
+  let running: Promise<void> | undefined;
+  const tick = () => {
+    running ??= task()
+      .catch((error: unknown) => log[signal.aborted ? "debug" : "warn"]({ err: error }, `${what} failed`))
+      .finally(() => (running = undefined));
+  };
+  if (signal.aborted) return;
+  const ticks = schedule(pattern, tick);
+  // A tick that a busy process missed is made up at once, and node-cron keeps quiet about it.
+  ticks.on("execution:missed", tick);
+  tick();
+  await once(signal, "abort");
+  await ticks.destroy();
+  await running;
+}

@@ -1,0 +1,66 @@
+import { readFileSync } from "node:fs";
+import { enableCompileCache } from "node:module";
+import { Fault } from "../db/fault.ts";
+import { packagePath } from "../db/package.ts";
+
+interface Subcommand {
+  usage: string;
+  about: string;
+  /** Each loads only its own code. */
+  run(args: string[]): Promise<void>;
+}
+
+const SUBCOMMANDS: Subcommand[] = [
+  {
+    usage: "start",
+    about: "Migrate, connect to Telegram and serve (the default)",
+    run: async () => (await import("./commands/start.ts")).start(),
+  },
+  {
+    usage: "sandbox build",
+    about: "Build the image that code runs in",
+    run: async (args) => (await import("./commands/sandbox.ts")).sandbox(args),
+  },
+];
+
+const HELP = `Usage: skye [command]
+
+${SUBCOMMANDS.map(({ usage, about }) => `  ${usage.padEnd(20)}${about}`).join("\n")}
+  --help, --version
+
+Settings come from the environment, then from .env in this folder. See docs/settings.md.`;
+
+/** Words in capitals stand for any argument. */
+function matches({ usage }: Subcommand, args: string[]): boolean {
+  const words = usage.split(" ");
+  return (
+    words.length === args.length &&
+    words.every((word, index) => /^[A-Z]+$/.test(word) || word === args[index])
+  );
+}
+
+async function main(args: string[]): Promise<void> {
+  if (args.includes("--help") || args.includes("-h")) return console.log(HELP);
+  if (args.includes("--version")) {
+    return console.log(
+      (JSON.parse(readFileSync(packagePath("package.json"), "utf8")) as { version: string }).version,
+    );
+  }
+  const subcommand = SUBCOMMANDS.find((candidate) => matches(candidate, args.length > 0 ? args : ["start"]));
+  if (!subcommand) throw new Fault(`Unknown command.\n\n${HELP}`);
+  enableCompileCache();
+  await subcommand.run(args.slice(1));
+}
+
+/** Node's own report would print an error's message and fields, which may be private. */
+async function die(error: unknown): Promise<never> {
+  const { describeError } = await import("./log.ts");
+  console.error(
+    `skye: ${error instanceof Fault ? error.message : JSON.stringify(describeError(error), null, 2)}`,
+  );
+  process.exit(1);
+}
+
+process.on("uncaughtException", (error) => void die(error));
+await main(process.argv.slice(2)).catch(die);
+process.exit();

@@ -1,0 +1,63 @@
+/** The one place where Skye's parts are built and handed to each other. */
+import type { Logger } from "pino";
+import { createCompactor } from "../agent/compaction.ts";
+import { createModel } from "../agent/model.ts";
+import type { Assistant } from "../agent/turn.ts";
+import { alertOwners } from "../db/alerts.ts";
+import { joinInstallation } from "../db/installation.ts";
+import { openVault } from "../db/vault.ts";
+import { allTools, closeBackends, openBackends, type Backends } from "../tools/index.ts";
+import type { Config } from "./config.ts";
+import { openStorage, readSecret, type Storage } from "./storage.ts";
+
+export interface Runtime {
+  storage: Storage;
+  backends: Backends;
+  assistant: Assistant;
+  close(): Promise<void>;
+}
+
+async function build(config: Config, log: Logger, storage: Storage): Promise<Runtime> {
+  const { db } = storage;
+  const { settings } = config;
+  const vault = openVault(await readSecret(config));
+  const installationId = await joinInstallation(db, vault);
+  const backends = await openBackends({ db, log, vault, installationId, settings: config.tools });
+  const model = createModel(config.model, log, (failure) => {
+    if (failure !== "key" && failure !== "quota") return;
+    alertOwners(db, failure === "key" ? "modelKey" : "modelQuota").catch(() => {});
+  });
+  const assistant: Assistant = {
+    db,
+    log,
+    vault,
+    model,
+    compactor: createCompactor(db, model, log),
+    tools: allTools(backends),
+    loadPicture: backends.media.loadPicture,
+    contextTokens: settings.SKYE_CONTEXT_TOKENS,
+    quotas: { scope: settings.SKYE_DAILY_TOKENS, total: settings.SKYE_TOTAL_DAILY_TOKENS },
+    maxSteps: settings.SKYE_TURN_STEPS,
+    maxTurnMs: settings.SKYE_TURN_SECONDS * 1000,
+  };
+  return {
+    storage,
+    backends,
+    assistant,
+    async close() {
+      await assistant.compactor.close();
+      await closeBackends(backends);
+      await storage.close();
+    },
+  };
+}
+
+export async function openRuntime(config: Config, log: Logger): Promise<Runtime> {
+  const storage = await openStorage(config);
+  try {
+    return await build(config, log, storage);
+  } catch (error) {
+    await storage.close();
+    throw error;
+  }
+}

@@ -1,0 +1,58 @@
+import type { Logger } from "pino";
+import type { Tool, ToolSource } from "../agent/tool.ts";
+import type { Db } from "../db/database.ts";
+import type { Vault } from "../db/vault.ts";
+import { automationTools } from "./automations/index.ts";
+import { openConnections, type Connections } from "./connections/index.ts";
+import { fileTools } from "./files.ts";
+import { createMedia, type Media } from "./media/index.ts";
+import { memoryTools } from "./memory.ts";
+import { createSandbox, type Sandbox } from "./sandbox/index.ts";
+import { sendMessageTool } from "./sending.ts";
+import type { ToolSettings } from "./settings.ts";
+import { loadSkills, type Skills } from "./skills/index.ts";
+import { webTools } from "./web/index.ts";
+import { createWorkspaces, type Workspaces } from "./workspace/index.ts";
+
+export interface Basics {
+  db: Db;
+  log: Logger;
+  vault: Vault;
+  installationId: string;
+  settings: ToolSettings;
+}
+
+/** What tools, and the commands that manage the same things, work on. Each asks for the part that it uses. */
+export interface Backends extends Basics {
+  workspaces: Workspaces;
+  sandbox: Sandbox;
+  skills: Skills;
+  media: Media;
+  connections: Connections;
+}
+
+export async function openBackends(basics: Basics): Promise<Backends> {
+  const withFiles = { ...basics, workspaces: createWorkspaces(basics) };
+  const withSkills = { ...withFiles, skills: await loadSkills(withFiles) };
+  const withMedia = { ...withSkills, media: createMedia(withFiles) };
+  return { ...withMedia, sandbox: createSandbox(withSkills), connections: await openConnections(withMedia) };
+}
+
+export async function closeBackends({ sandbox, media, connections }: Backends): Promise<void> {
+  await Promise.all([sandbox.close(), media.close(), connections.close()]);
+}
+
+/** Every tool. The order is part of the cached prefix, so those that vary by scope come last. */
+export function allTools(backends: Backends): (Tool | ToolSource)[] {
+  return [
+    sendMessageTool(backends),
+    ...backends.media.tools,
+    ...webTools(backends),
+    ...fileTools(backends),
+    backends.sandbox.tools,
+    ...memoryTools(backends),
+    ...automationTools(backends),
+    backends.skills.tools,
+    backends.connections.tools,
+  ];
+}

@@ -1,0 +1,5 @@
+import type { Tool, ToolSource } from "../agent/tool.ts";
+
+export function memoryTools(_needs: object): (Tool | ToolSource)[] {
+  return [];
+}
