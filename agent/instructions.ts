@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import type { Agent } from "../db/agents.ts";
 import { FEW_FACTS, searchFacts, type Fact } from "../db/facts.ts";
 import { packagePath } from "../db/package.ts";
-import { defuse, untrusted } from "./text.ts";
+import { clip, defuse, untrusted } from "./text.ts";
 import type { Tool, ToolContext } from "./tool.ts";
 
 const BASE = readFileSync(packagePath("agent/prompt.md"), "utf8").trim();
@@ -13,6 +13,7 @@ const AUTOMATION =
 
 const FACTS_BUDGET = 6000;
 const RANKED_FACTS = 15;
+const QUERY_LENGTH = 600;
 
 export function systemPrompt({ scope, limits }: ToolContext, tools: Tool[], agent: Agent | null): string {
   return [
@@ -33,8 +34,10 @@ export function listFacts(facts: Fact[]): string {
 /** All facts while they are few, and otherwise those that bear on the question. */
 async function relevantFacts({ db, scope }: ToolContext, facts: Fact[], question: string): Promise<Fact[]> {
   if (facts.length <= FEW_FACTS && listFacts(facts).length <= FACTS_BUDGET) return facts;
+  // A person's own words are at one end or the other of what they quote or attach.
+  const query = clip(question.replace(/<\/?untrusted[^>]*>/g, ""), QUERY_LENGTH);
   let left = FACTS_BUDGET;
-  return (await searchFacts(db, scope.id, question, RANKED_FACTS)).filter(
+  return (await searchFacts(db, scope.id, query, RANKED_FACTS, "newest")).filter(
     ({ fact }) => (left -= fact.length) > 0,
   );
 }

@@ -115,6 +115,8 @@ class Turn {
       const refusal = this.#quotaRefusal();
       if (refusal) return await this.#fail("quota", refusal);
       if (!this.#work.job.opened && !(await this.#open())) return;
+      // An owner retried it, but the conversation has been reset or summarised since.
+      if (this.#ledger.items.length === 0) return await this.#ledger.commit({ end: { outcome: "no turn" } });
       await this.#equip();
       await this.#loop();
     } catch (error) {

@@ -34,3 +34,23 @@ export async function charge(db: Db, scopeId: number, tokens: number): Promise<v
 export async function readSpent(db: Db, scopeId: number): Promise<Spent> {
   return (await sql<{ spent: Spent }>`select ${spentToday(scopeId)} as spent`.execute(db)).rows[0]!.spent;
 }
+
+export async function spentInDays(db: Db, scopeId: number, days: number): Promise<number> {
+  const { rows } = await sql<{ tokens: number }>`select coalesce(sum(tokens), 0)::bigint as tokens from usage
+    where scope_id = ${scopeId} and day > ${today} - ${days}::integer`.execute(db);
+  return rows[0]!.tokens;
+}
+
+export async function topSpenders(
+  db: Db,
+  limit: number,
+): Promise<{ title: string; chat_id: number; tokens: number }[]> {
+  return db
+    .selectFrom("usage")
+    .innerJoin("scopes", "scopes.id", "usage.scope_id")
+    .select(["title", "chat_id", "tokens"])
+    .where("day", "=", today)
+    .orderBy("tokens", "desc")
+    .limit(limit)
+    .execute();
+}

@@ -41,8 +41,8 @@ export function sameSecret(given: string, expected: string): boolean {
 }
 
 /** A secret to hand to people. `maskSecrets` knows its prefix, and it is valid base64 after `whsec_`. */
-export function newSecret(): string {
-  return `skye0${randomBytes(24).toString("hex").slice(0, 43)}`;
+export function newSecret(hex = randomBytes(24).toString("hex")): string {
+  return `skye0${hex.slice(0, 43)}`;
 }
 
 const SECRETS = /skye0[0-9a-f]{43}|(?<=\d{5}:)[\w-]{35}(?![\w-])/g;

@@ -50,7 +50,7 @@ export function allTools(backends: Backends): (Tool | ToolSource)[] {
     ...webTools(backends),
     ...fileTools(backends),
     backends.sandbox.tools,
-    ...memoryTools(backends),
+    memoryTools,
     ...automationTools(backends),
     backends.skills.tools,
     backends.connections.tools,

@@ -1,6 +1,10 @@
 export const core = `
 create extension if not exists pg_trgm;
 
+-- The russian configuration stems English too.
+create function stems(text) returns tsvector language sql immutable strict
+  return to_tsvector('russian', translate(left($1, 50000), 'ёЁ', 'еЕ'));
+
 create table installation (
   singleton boolean primary key default true check (singleton),
   id uuid not null default gen_random_uuid(),
@@ -92,6 +96,7 @@ create table messages (
   item json not null,
   replayed boolean not null,
   said text,
+  words tsvector generated always as (stems(said)) stored,
   created_at timestamptz not null default now()
 );
 create index on messages (scope_id, topic, id);
@@ -118,10 +123,11 @@ create table facts (
   id bigint generated always as identity primary key,
   scope_id bigint not null references scopes,
   fact text not null,
-  words tsvector generated always as (to_tsvector('russian', translate(fact, 'ёЁ', 'еЕ'))) stored,
+  words tsvector generated always as (stems(fact)) stored,
   created_at timestamptz not null default now()
 );
 create unique index on facts (scope_id, md5(lower(rtrim(fact, '.'))));
+create index on facts (scope_id, id);
 
 create table agents (
   id bigint generated always as identity primary key,

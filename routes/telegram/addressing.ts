@@ -11,6 +11,11 @@ export function textOf(message: Message): string {
   return message.text ?? message.caption ?? "";
 }
 
+/** Clients split a long paste at the last line or word that fits 4,096 characters, and mark it in no way. */
+export function maybeSplit(message: Message): boolean {
+  return textOf(message).length >= 3800;
+}
+
 /** Reply chains have thread ids too, and a forum's General topic has none. */
 export function topicOf(message: Partial<Pick<Message, "is_topic_message" | "message_thread_id">>): number {
   return (message.is_topic_message && message.message_thread_id) || 0;

@@ -2,12 +2,13 @@
 import type { Message } from "@grammyjs/types";
 import type { Actor, Permission } from "../../agent/permissions.ts";
 import type { Work } from "../../agent/work.ts";
-import type { Db } from "../../db/database.ts";
+import { json, type Db } from "../../db/database.ts";
 import { askQuestion } from "../../db/dialogues.ts";
 import { addJob } from "../../db/jobs.ts";
-import type { Button, Parcel, Screen } from "../../db/outbox.ts";
+import type { Button, Outgoing, Parcel, Screen } from "../../db/outbox.ts";
 import type { Language } from "../../db/schema.ts";
 import { languageOf, type Place, type Scope } from "../../db/scopes.ts";
+import type { Vault } from "../../db/vault.ts";
 import type { Edge } from "../edge.ts";
 import { button } from "./buttons.ts";
 import { common, type Locale } from "./wording.ts";
@@ -72,23 +73,46 @@ export function confirm(visit: Visit, text: string, yes: Button, no: Button): Sc
   return { text, buttons: [[yes, { ...no, label: common[visit.language].cancel }]] };
 }
 
-/** One page of a list, and the row of buttons that turns it. `turn` makes the button for a page. */
+const PAGE_SIZE = 8;
+
+type Turn = (label: string, page: number) => Button;
+
+/** Where a page lies in a list of `total` items, and the row of buttons that turns it. */
+export function pageOf(
+  total: number,
+  page: string | number,
+  turn: Turn,
+  size = PAGE_SIZE,
+): { page: number; offset: number; size: number; pager: Button[] } {
+  const last = Math.max(0, Math.ceil(total / size) - 1);
+  const current = Math.min(last, Math.max(0, Number(page) || 0));
+  const pager = [
+    ...(current > 0 ? [turn("‹", current - 1)] : []),
+    ...(current < last ? [turn("›", current + 1)] : []),
+  ];
+  return { page: current, offset: current * size, size, pager };
+}
+
+/** One page of a list that is all at hand. */
 export function paginate<T>(
   all: T[],
   page: string | number,
-  turn: (label: string, page: number) => Button,
-  size = 8,
+  turn: Turn,
+  size = PAGE_SIZE,
 ): { items: T[]; page: number; pager: Button[] } {
-  const last = Math.max(0, Math.ceil(all.length / size) - 1);
-  const current = Math.min(last, Math.max(0, Number(page) || 0));
-  return {
-    items: all.slice(current * size, (current + 1) * size),
-    page: current,
-    pager: [
-      ...(current > 0 ? [turn("‹", current - 1)] : []),
-      ...(current < last ? [turn("›", current + 1)] : []),
-    ],
-  };
+  const found = pageOf(all.length, page, turn, size);
+  return { ...found, items: all.slice(found.offset, found.offset + size) };
+}
+
+/** Buttons in rows of at most `width`. */
+export function inRows(buttons: Button[], width: number): Button[][] {
+  return Array.from({ length: Math.ceil(buttons.length / width) }, (_, row) =>
+    buttons.slice(row * width, (row + 1) * width),
+  );
+}
+
+export function ticked(label: string, isOn: boolean): string {
+  return isOn ? `✓ ${label}` : label;
 }
 
 export async function deepLink(
@@ -118,6 +142,11 @@ export function localeOf(scope: Scope): Locale {
 
 export function screenParcel(screen: Screen | string): Parcel {
   return { kind: "screen", screen: typeof screen === "string" ? { text: screen } : screen };
+}
+
+/** For a message that shows a credential, which must not rest in clear even in the outbox. */
+export function sealedParcel(vault: Vault, item: Outgoing): Parcel {
+  return { kind: "sealed", sealed: vault.seal(json(item)) };
 }
 
 /** Ends a command's job with a message. */

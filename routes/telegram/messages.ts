@@ -15,7 +15,7 @@ import {
   isAutomatic,
   nameOf,
   repliedTo,
-  textOf,
+  maybeSplit,
   type Bot,
 } from "./addressing.ts";
 import type { Visit } from "./command.ts";
@@ -26,8 +26,6 @@ import { common } from "./wording.ts";
 
 const ALBUM_HOLD_MS = 1000;
 const PASTE_HOLD_MS = 1500;
-/** Clients split a paste at the last line or word that fits 4,096 characters. */
-const PASTE_LENGTH = 3800;
 const MAX_BACKLOG = 500;
 const MAX_TALK_LENGTH = 1000;
 
@@ -50,11 +48,7 @@ async function queueTurn(
 ): Promise<void> {
   const { tx, place, senderId, edge } = visit;
   if (arrival.backlog >= MAX_BACKLOG) return reply(visit, { text: common[visit.language].backlog });
-  const holdMs = message.media_group_id
-    ? ALBUM_HOLD_MS
-    : textOf(message).length >= PASTE_LENGTH
-      ? PASTE_HOLD_MS
-      : 0;
+  const holdMs = message.media_group_id ? ALBUM_HOLD_MS : maybeSplit(message) ? PASTE_HOLD_MS : 0;
   const payload = payloadFor(visit, message);
   await addJob(tx, {
     ...place,

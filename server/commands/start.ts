@@ -6,7 +6,7 @@ import type { Edge } from "../../routes/edge.ts";
 import { buildHttp } from "../../routes/http.ts";
 import { jobHandler } from "../../routes/jobs.ts";
 import { createTelegramClient, TelegramRefusal } from "../../routes/telegram/client.ts";
-import { claimLink } from "../../routes/telegram/commands/admin.ts";
+import { claimLink } from "../../routes/telegram/commands/admin/links.ts";
 import { createCourier } from "../../routes/telegram/courier.ts";
 import { createPacer } from "../../routes/telegram/pacer.ts";
 import { registerCommands, registerWebhook } from "../../routes/telegram/register.ts";

@@ -1,6 +1,6 @@
 import type { Command } from "../command.ts";
-import { admin } from "./admin.ts";
-import { agents } from "./agents.ts";
+import { admin } from "./admin/index.ts";
+import { agents } from "./agents/index.ts";
 import { automations } from "./automations.ts";
 import { connections } from "./connections.ts";
 import { ask, reset, retry, stop } from "./conversation.ts";

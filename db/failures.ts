@@ -1,0 +1,33 @@
+/** Failed turns and deliveries, as owners see them: across scopes, and without content. */
+import { sql } from "kysely";
+import type { Db } from "./database.ts";
+
+export interface Failure {
+  what: "turn" | "delivery";
+  id: number;
+  chatId: number;
+  reason: string;
+  at: Date;
+}
+
+export async function listFailures(db: Db): Promise<Failure[]> {
+  // A spent quota or step limit is no fault, and trying again would meet it again.
+  const { rows } = await sql<Failure>`
+    select what, failed.id, chat_id as "chatId", reason, at from (
+      select 'turn' as what, id, scope_id, outcome as reason, finished_at as at from jobs
+        where state = 'failed' and outcome not in ('quota', 'step limit')
+      union all select 'delivery', id, scope_id, failure, created_at from outbox where failure is not null
+    ) failed join scopes on scopes.id = scope_id where access <> 'banned' order by at desc limit 200`.execute(
+    db,
+  );
+  return rows;
+}
+
+export async function retryFailure(db: Db, { what, id }: Pick<Failure, "what" | "id">): Promise<void> {
+  const retry =
+    what === "turn"
+      ? sql`update jobs set state = 'waiting', attempts = 0, outcome = null, finished_at = null, run_at = now()
+          where id = ${id} and state = 'failed'`
+      : sql`update outbox set failure = null, created_at = now() where id = ${id} and failure is not null`;
+  await retry.execute(db);
+}
