@@ -141,7 +141,11 @@ class Turn {
   async #fail(outcome: string, reason: Notice): Promise<void> {
     this.#ledger.add(this.#request.onFailure?.(reason) ?? { outbox: [reason] });
     const joined = this.#work.job.opened ? [] : this.#request.joins;
-    await this.#ledger.commit({ end: { outcome, failed: true }, joined });
+    await this.#ledger.commit({
+      end: { outcome, failed: true },
+      joined,
+      withdrawn: outcome === "model refused",
+    });
   }
 
   /** Returns whether there is anything to ask the model. */

@@ -48,6 +48,13 @@ function repair(turn: Item[]): Item[] {
   });
 }
 
+/** Left open, a question that was stopped would merge with the next and be answered after all. */
+function close(turn: Item[]): Item[] {
+  const last = turn.at(-1);
+  const isOpen = last?.role === "user" && !last.aside;
+  return isOpen ? [...turn, { role: "assistant", text: "[Not answered.]", calls: [], source: "" }] : turn;
+}
+
 function shrink(item: Item, maxLength: number): Item {
   const text = clip(item.text, maxLength);
   if (item.role !== "assistant") return { ...item, text };
@@ -70,7 +77,9 @@ function squeeze(turn: Item[], budget: number): Item[] {
 
 /** The newest whole turns that fit the budget, and the pictures to show with them. */
 export function fitWindow(items: Item[], budget: number): { items: Item[]; pictures: string[] } {
-  const turns = splitTurns(items, (item) => item).map(repair);
+  const turns = splitTurns(items, (item) => item)
+    .map(repair)
+    .map((turn, index, all) => (index < all.length - 1 ? close(turn) : turn));
   const pictures = turns
     .slice(-PICTURE_TURNS)
     .flatMap((turn) => turn.flatMap((item) => (item.role === "assistant" ? [] : (item.pictures ?? []))))

@@ -131,7 +131,7 @@ export async function saveSummary(
 /** The opening of the conversation's last turn for a person. */
 export async function lastQuestion(db: Db, place: Place): Promise<(Row & { item: UserItem }) | undefined> {
   const { rows } = await sql<Row & { item: UserItem }>`select id, job_id, item, replayed from messages m
-    where ${inPlace(place)} and id > ${start(place)} and replayed and item->>'role' = 'user'
+    where ${inPlace(place)} and id > ${start(place)} and (replayed or said is not null) and item->>'role' = 'user'
       and item->>'aside' is null
     order by id desc limit 1`.execute(db);
   return rows[0];

@@ -16,6 +16,8 @@ export interface Step {
   joined?: number[];
   /** Marks a call with an outside effect as begun; the next step clears it. */
   startedCall?: string;
+  /** Keeps the job's items from later turns, which they might break as they broke this one. */
+  withdrawn?: boolean;
   /** Ends the job. A failed one keeps its payload, so that an owner can retry it. */
   end?: { outcome: string; failed?: boolean };
 }
@@ -59,6 +61,11 @@ async function writeStep(db: Db, job: Job, step: Step): Promise<Step> {
   }
   if (outbox.length > 0) clauses.push(sql`queued as (${insertParcels(address, outbox)})`);
   if (tokens > 0) clauses.push(chargeClauses(sql`job`, tokens));
+  if (step.withdrawn) {
+    clauses.push(sql`withdrawn as (
+      update messages m set replayed = false from job
+      where m.scope_id = job.scope_id and m.topic = job.topic and m.job_id = job.id and item->>'aside' is null)`);
+  }
   if (joined.length > 0) {
     clauses.push(sql`joined as (
       update jobs set state = 'done', outcome = 'joined', payload = null, finished_at = now()

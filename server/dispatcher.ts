@@ -67,7 +67,12 @@ export function createDispatcher(settings: DispatchSettings, session: Session): 
     aborters.set(job.id, aborter);
     try {
       if (job.attempts <= MAX_ATTEMPTS) await settings.handler(work);
-      else await work.commit({ outbox: [notice("failed", {})], end: { outcome: "gave up", failed: true } });
+      else
+        await work.commit({
+          outbox: [notice("failed", {})],
+          withdrawn: true,
+          end: { outcome: "gave up", failed: true },
+        });
       if (!end) throw new Fault(`A ${job.kind} job returned without ending`);
     } catch (error) {
       const reason: unknown = aborter.signal.reason ?? error;

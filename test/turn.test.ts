@@ -95,6 +95,7 @@ for (const how of ["/stop", "the draft's button"]) {
     await skye.settled();
     t.same([ann.unread(), model.about("never mind this")], [[], []]);
     t.match((await ann.ask("/stop")).text, "nothing to stop");
+    t.equal((await ann.ask("move on")).text, "echo: move on");
   });
 }
 
@@ -161,6 +162,16 @@ t.test("case 22: a failure shows no provider detail, and an answer about errors 
   model.on("what is 402", say("HTTP 402 billing error means: pay."));
   t.equal((await boris.ask("what is 402")).text, "HTTP 402 billing error means: pay.");
   t.match(skye.process.output, "HTTP 500");
+});
+
+t.test("a question that the endpoint refuses does not break later turns", async (t) => {
+  const ann = skye.person();
+  model.intercept = ({ raw }) => raw.includes("filtered words") && failure(400, "content_filter");
+  t.match((await ann.ask("filtered words")).text, "could not get an answer");
+  t.equal((await ann.ask("harmless words")).text, "echo: harmless words");
+  await ann.ask("filtered words, again");
+  model.intercept = undefined;
+  t.equal((await ann.ask("/retry")).text, "echo: filtered words, again");
 });
 
 t.test("a turn says when it meets the time limit", async (t) => {
