@@ -1,0 +1,124 @@
+/** Turning what was asked for into an automation's fields. */
+import { z } from "zod";
+import { shorten } from "../../agent/text.ts";
+import { canonicalTimezone } from "../../agent/time.ts";
+import { ToolError, type ToolContext } from "../../agent/tool.ts";
+import { findAgent } from "../../db/agents.ts";
+import type { Automation, AutomationChange } from "../../db/automations.ts";
+import { json } from "../../db/database.ts";
+import { scopeById, updateScope } from "../../db/scopes.ts";
+import { firstRun, nextRun, readTime } from "./times.ts";
+
+const MAX_FILTER_LENGTH = 2000;
+const GRANTS = `web_search web_fetch youtube_get_transcript shell_exec python read_file write_file read_skill
+  remember recall forget search_history generate_image edit_image connections`.split(/\s+/);
+const SENDING = ["send_message", "send_voice"];
+/** HTTP itself, proxies or Skye give these another meaning. */
+const RESERVED_HEADER =
+  /^(host|connection|expect|te|upgrade|keep-alive|forwarded|idempotency-key|(content|transfer|proxy|webhook|x-forwarded)-.*|x-git(hub|lab)-(event|delivery).*)$/i;
+
+export const settable = z.object({
+  name: z.string().trim().min(1).max(200),
+  task: z.string().trim().min(1).max(4000),
+  cron: z.string().max(200).optional(),
+  at: z.string().max(40).optional(),
+  timezone: z.string().max(100).optional(),
+  verbatim: z.boolean().optional(),
+  header: z.string().max(64).optional(),
+  filter: z.looseObject({}).optional(),
+  tools: z.array(z.string()).optional(),
+});
+export type Wanted = Partial<z.output<typeof settable>>;
+
+const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String);
+const filterSchema = z.record(
+  z.string(),
+  z.union([scalar.transform((one) => [one]), z.array(scalar).min(1)]),
+);
+
+function hookFields({ header, filter }: Wanted): AutomationChange {
+  const change: AutomationChange = {};
+  if (header !== undefined) {
+    const isDefault = /^(authorization(: *bearer)?)?$/i.test(header);
+    if (!isDefault && (!/^[a-z][a-z\d-]*$/i.test(header) || RESERVED_HEADER.test(header)))
+      throw new ToolError(
+        "header takes only the name of a header that can carry a secret, such as X-Api-Key.",
+      );
+    change.header = isDefault ? null : header;
+  }
+  if (filter) {
+    const { data } = filterSchema.safeParse(filter);
+    if (!data || json(data).length > MAX_FILTER_LENGTH)
+      throw new ToolError('filter maps a few field paths to a value or a list of values: {"a.b":["x","y"]}.');
+    change.filter = Object.keys(data).length > 0 ? json(data) : null;
+  }
+  return change;
+}
+
+async function scheduleFields(
+  { db, scope }: ToolContext,
+  wanted: Wanted,
+  before?: Automation,
+): Promise<AutomationChange> {
+  const given = wanted.timezone ? canonicalTimezone(wanted.timezone) : undefined;
+  if (wanted.timezone && !given) throw new ToolError("timezone takes an IANA name, such as Europe/Berlin.");
+  // Read afresh: an earlier call in this turn may have set it.
+  let home = (await scopeById(db, scope.id))!.timezone;
+  if (given && !home) home = (await updateScope(db, scope.id, { timezone: given })).timezone;
+  const zone = given ?? before?.timezone ?? home;
+  const timezone = zone === home ? null : zone;
+  if (wanted.at)
+    return { kind: "once", cron: null, timezone, next_run_at: readTime(wanted.at, zone), replan: false };
+  const cron = wanted.cron?.trim().replace(/\s+/g, " ") || (given && before?.cron);
+  if (cron) return { kind: "cron", cron, timezone, next_run_at: firstRun(cron, zone) };
+  if (given && before?.kind === "once") throw new ToolError("To move a one-off, give at with the timezone.");
+  return {};
+}
+
+/** Whoever words a task can have it use no tool that they lack themselves. */
+async function grantedTools(
+  { db, scope, limits }: ToolContext,
+  asked: string[] | undefined,
+  current: string[] | null,
+): Promise<string[] | null> {
+  const agent =
+    scope.agent_id && ((await findAgent(db, scope.id, scope.agent_id)) ?? { tools: [] as string[] });
+  const ceilings = [agent ? agent.tools : null, limits.tools].filter((names) => !!names);
+  const allowed = GRANTS.filter((name) => ceilings.every((names) => names.includes(name)));
+  const named = asked && [...new Set(asked)].filter((name) => !SENDING.includes(name));
+  if (named?.some((name) => !allowed.includes(name)))
+    throw new ToolError(`tools may name only: ${allowed.join(", ") || "(none)"}.`);
+  if (named) return named;
+  return ceilings.length === 0 ? current : (current ?? allowed).filter((name) => allowed.includes(name));
+}
+
+/** The fields to store for a new automation, or for a change to `before`. */
+export async function changeFor(
+  context: ToolContext,
+  wanted: Wanted,
+  isHook: boolean,
+  before?: Automation,
+): Promise<AutomationChange> {
+  const { name, task, verbatim, tools } = wanted;
+  if (wanted.cron && wanted.at) throw new ToolError("Give cron or at, not both.");
+  if (isHook && (wanted.cron || wanted.at)) throw new ToolError("A webhook cannot have a schedule.");
+  if (!isHook && (wanted.header || Object.keys(wanted.filter ?? {}).length > 0))
+    throw new ToolError("header and filter are only for webhooks.");
+  const current = before ? before.tools : isHook ? [] : null;
+  // Models fill in an empty list where they mean none given, which would disarm a schedule.
+  const asked = isHook || tools?.length ? tools : undefined;
+  const rewords = task !== undefined || asked || verbatim === false;
+  return {
+    name: name && shorten(name, 60),
+    task,
+    verbatim,
+    tools: rewords ? await grantedTools(context, asked, current) : current,
+    ...(isHook ? hookFields(wanted) : await scheduleFields(context, wanted, before)),
+  };
+}
+
+/** What a recurring schedule missed while paused is skipped; a one-off is delivered late. */
+export function resumed(automation: Automation, zone: string): AutomationChange {
+  const { cron } = automation;
+  return { paused: null, failures: 0, ...(cron && { next_run_at: nextRun(cron, zone, new Date()) }) };
+}
