@@ -78,7 +78,7 @@ t.test("JSON, forms, text and nothing all fill a verbatim template", async (t) =
 
 t.test("a filter drops events, a long body is saved, and limits and pauses are answered", async (t) => {
   const ann = skye.person();
-  const hook = await createHook(ann, { task: "long task", filter: { event: "push", "a.b": [1, "x"] } });
+  const hook = await createHook(ann, { task: "long task", filter: ["event=push", "a.b=1|x"] });
   const push = { "x-github-event": "push" };
   t.same(await answer(hook.post({ a: { b: 1 } }, { "x-github-event": "star" })), { ignored: "filter" });
   t.same(await answer(hook.post({ a: { b: 2 } }, push)), { ignored: "filter" });

@@ -103,13 +103,19 @@ t.test("after downtime a one-off says it is late, and a slow schedule runs once"
 t.test("repeated failure pauses it, and /automations resumes, runs and deletes it", async (t) => {
   const ann = skye.person();
   model.on("doomed task", failure(400));
-  await create(ann, { ...YEARLY, task: "doomed task" });
-  let screen = await openAutomation(ann);
-  for (let count = 0; count < 5; count++) await ann.tap(screen, "Run now").then(() => skye.settled());
+  const { id } = await create(ann, { ...YEARLY, task: "doomed task" });
+  for (let count = 0; count < 5; count++) {
+    await makeDue(id);
+    await movedOn(id);
+    await skye.settled();
+  }
   t.match((await ann.next()).text, "could not finish the automation “Test”");
   t.match((await ann.next()).text, "I paused the automation “Test”");
-  screen = await ann.press(await openAutomation(ann), "Resume");
+  const screen = await ann.press(await openAutomation(ann), "Resume");
   t.match(screen.text, /next run[^]*— failed/);
+  model.on("doomed task", say("Mended"));
+  t.equal(await ann.tap(screen, "Run now"), "Started.");
+  t.equal((await ann.next()).text, "Mended");
   t.match((await ann.press(await ann.press(screen, "Delete"), "Delete")).text, "none yet");
 });
 

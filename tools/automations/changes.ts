@@ -17,6 +17,16 @@ const SENDING = ["send_message", "send_voice"];
 const RESERVED_HEADER =
   /^(host|connection|expect|te|upgrade|keep-alive|forwarded|idempotency-key|(content|transfer|proxy|webhook|x-forwarded)-.*|x-git(hub|lab)-(event|delivery).*)$/i;
 
+/** Some providers refuse a schema with free keys, so conditions are strings. Models write objects anyway. */
+const conditions = z.preprocess((given) => {
+  if (typeof given === "string") return given ? [given] : [];
+  if (typeof given !== "object" || !given || Array.isArray(given)) return given;
+  return Object.entries(given).map(([path, wanted]: [string, unknown]) => {
+    const values = [wanted].flat();
+    return values.some((value) => typeof value === "object") ? path : `${path}=${values.join("|")}`;
+  });
+}, z.array(z.string()));
+
 export const settable = z.object({
   name: z.string().trim().min(1).max(200),
   task: z.string().trim().min(1).max(4000),
@@ -25,16 +35,22 @@ export const settable = z.object({
   timezone: z.string().max(100).optional(),
   verbatim: z.boolean().optional(),
   header: z.string().max(64).optional(),
-  filter: z.looseObject({}).optional(),
+  filter: conditions.optional(),
   tools: z.array(z.string()).optional(),
 });
 export type Wanted = Partial<z.output<typeof settable>>;
 
-const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String);
-const filterSchema = z.record(
-  z.string(),
-  z.union([scalar.transform((one) => [one]), z.array(scalar).min(1)]),
-);
+function readFilter(lines: string[]): string | null {
+  const entries = lines.map((line) => {
+    const [, path, values] = /^([^=!<>]+)==?(.+)$/.exec(line) ?? [];
+    if (!path || !values) throw new ToolError("Each condition is field.path=value, or field.path=one|other.");
+    return [path.trim(), values.split("|").map((value) => value.trim())] as const;
+  });
+  if (new Map(entries).size < entries.length)
+    throw new ToolError("Name each field once, as field=one|other.");
+  if (lines.join().length > MAX_FILTER_LENGTH) throw new ToolError("The filter is too long.");
+  return entries.length > 0 ? json(Object.fromEntries(entries)) : null;
+}
 
 function hookFields({ header, filter }: Wanted): AutomationChange {
   const change: AutomationChange = {};
@@ -46,12 +62,7 @@ function hookFields({ header, filter }: Wanted): AutomationChange {
       );
     change.header = isDefault ? null : header;
   }
-  if (filter) {
-    const { data } = filterSchema.safeParse(filter);
-    if (!data || json(data).length > MAX_FILTER_LENGTH)
-      throw new ToolError('filter maps a few field paths to a value or a list of values: {"a.b":["x","y"]}.');
-    change.filter = Object.keys(data).length > 0 ? json(data) : null;
-  }
+  if (filter) change.filter = readFilter(filter);
   return change;
 }
 
@@ -102,7 +113,7 @@ export async function changeFor(
   const { name, task, verbatim, tools } = wanted;
   if (wanted.cron && wanted.at) throw new ToolError("Give cron or at, not both.");
   if (isHook && (wanted.cron || wanted.at)) throw new ToolError("A webhook cannot have a schedule.");
-  if (!isHook && (wanted.header || Object.keys(wanted.filter ?? {}).length > 0))
+  if (!isHook && (wanted.header || wanted.filter?.length))
     throw new ToolError("header and filter are only for webhooks.");
   const current = before ? before.tools : isHook ? [] : null;
   // Models fill in an empty list where they mean none given, which would disarm a schedule.

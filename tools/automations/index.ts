@@ -76,9 +76,7 @@ const createTool = (vault: Vault) =>
         "Send task itself as plain text; best for simple reminders. Hooks fill in {{field.path}}, {{body}}",
       ),
       header: settable.shape.header.describe("Hook: secret's header, if not Authorization"),
-      filter: settable.shape.filter.describe(
-        'Hook: run only if all match, e.g. {"event":"push","a.b":["x","y"]}',
-      ),
+      filter: settable.shape.filter.describe("Hook: run only if all match, e.g. event=push, a.b=x|y"),
       tools: settable.shape.tools.describe('Hook: tool names it needs, or "connections"; default none'),
     }),
     async run({ webhook = false, ...wanted }, context) {
