@@ -4,7 +4,7 @@ import type { Json } from "./schema.ts";
 
 /** For each field's path, the values that let an event through. */
 export type Filter = Record<string, string[]>;
-export type PauseReason = "asked" | "failures" | "unreachable" | "access";
+export type PauseReason = "asked" | "failures" | "unreachable" | "access" | "creator";
 
 export interface AutomationTables {
   automations: {

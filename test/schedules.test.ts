@@ -131,6 +131,18 @@ t.test("losing the group pauses it, tells its creator, and keeps the reminder", 
   t.match(await seat.next(), { text: /^Kept/, message_thread_id: 7 });
 });
 
+t.test("a banned creator's automation pauses until an admin resumes it", async (t) => {
+  const [ann, bob] = [skye.person(), skye.person()];
+  const group = skye.group({ admins: [ann, bob] });
+  const { id } = await create(ann.in(group), { ...LATER, task: "Orphan", verbatim: true });
+  await skye.sql("insert into scopes (kind, chat_id, access) values ('person', $1, 'banned')", [ann.id]);
+  await makeDue(id);
+  const seat = bob.in(group);
+  t.match((await seat.next()).text, "its creator was banned");
+  await seat.press(await openAutomation(seat), "Resume");
+  t.match((await seat.next()).text, /^Orphan/);
+});
+
 t.test("a run has no tool that the agent which made it lacked", async (t) => {
   const ann = skye.person();
   await ann.ask("/start");

@@ -9,9 +9,19 @@ import { words } from "./wording.ts";
 export const MAX_FAILURES = 5;
 
 /** Why nothing can be sent to this chat, if so. */
-export function obstacle(edge: Pick<Edge, "access">, scope: Scope): PauseReason | undefined {
+function obstacle(edge: Pick<Edge, "access">, scope: Scope): PauseReason | undefined {
   if (!scope.reachable) return "unreachable";
   if (!isAllowed(scope, edge.access)) return "access";
+}
+
+/** Why the automation may not run, if so. */
+export async function reasonToPause(
+  edge: Pick<Edge, "db" | "access">,
+  scope: Scope,
+  { creator_id }: Automation,
+): Promise<PauseReason | undefined> {
+  const creator = scope.kind === "group" && creator_id ? await scopeOfChat(edge.db, creator_id) : undefined;
+  return obstacle(edge, scope) ?? (creator?.access === "banned" ? "creator" : undefined);
 }
 
 /** Says so in the automation's own chat or, where that is closed, in its creator's DM. */

@@ -6,14 +6,14 @@ import { ToolError } from "../../agent/tool.ts";
 import { runTurn, type Opening } from "../../agent/turn.ts";
 import { payloadOf, type Work } from "../../agent/work.ts";
 import { foldEvents, type HookEvent, type RunPayload } from "../../db/automation-runs.ts";
-import { findAutomation, updateAutomation, type Automation } from "../../db/automations.ts";
+import { findAutomation, updateAutomation, type Automation, type PauseReason } from "../../db/automations.ts";
 import type { Notice } from "../../db/notices.ts";
 import type { Edge } from "../edge.ts";
 import { localeOf, screenParcel } from "../telegram/command.ts";
 import { wordNotice } from "../telegram/notices.ts";
 import { formatTime } from "../telegram/wording.ts";
 import { fillIn, isJson } from "./events.ts";
-import { obstacle, pauseAndTell } from "./pausing.ts";
+import { pauseAndTell, reasonToPause } from "./pausing.ts";
 import { words } from "./wording.ts";
 
 interface Firing {
@@ -97,8 +97,8 @@ function reportFailure({ automation, work }: Firing, reason: Notice, manual = fa
   return { outbox: [screenParcel(lines.filter(Boolean).join("\n\n"))] };
 }
 
-function skip(edge: Edge, work: Work, automation: Automation, { dueAt }: RunPayload): Promise<void> {
-  const reason = obstacle(edge, work.scope);
+function skip(edge: Edge, work: Work, automation: Automation, reason?: PauseReason): Promise<void> {
+  const { dueAt } = payloadOf<RunPayload>(work.job);
   return work.commit(async (tx) => {
     if (reason && !automation.paused) await pauseAndTell(edge, tx, automation, reason);
     // A one-off gets its time back, and so is delivered when it is resumed.
@@ -114,8 +114,9 @@ export async function runAutomation(edge: Edge, work: Work): Promise<void> {
   const automation = await findAutomation(edge.db, scope.id, payload.automation);
   if (!automation) return work.commit({ end: { outcome: "skipped" } });
   const isPostponed = automation.kind === "once" && payload.dueAt && automation.next_run_at;
-  const isHeld = (automation.paused && !payload.manual) || isPostponed || obstacle(edge, scope);
-  if (isHeld && !job.opened) return skip(edge, work, automation, payload);
+  const reason = await reasonToPause(edge, scope, automation);
+  const isHeld = (automation.paused && !payload.manual) || isPostponed || reason;
+  if (isHeld && !job.opened) return skip(edge, work, automation, reason);
 
   const isHook = automation.kind === "hook";
   const events = isHook && !job.opened ? await foldEvents(edge.db, job, automation.id, MAX_FOLDED) : [];
@@ -127,6 +128,6 @@ export async function runAutomation(edge: Edge, work: Work): Promise<void> {
     label: labelOf(automation),
     joins: joinedBy(firing),
     open: () => open(edge, firing),
-    onFailure: (reason) => reportFailure(firing, reason, payload.manual),
+    onFailure: (notice) => reportFailure(firing, notice, payload.manual),
   });
 }

@@ -130,6 +130,12 @@ export async function changeFor(
 
 /** What a recurring schedule missed while paused is skipped; a one-off is delivered late. */
 export function resumed(automation: Automation, zone: string): AutomationChange {
-  const { cron } = automation;
-  return { paused: null, failures: 0, ...(cron && { next_run_at: nextRun(cron, zone, new Date()) }) };
+  const { cron, paused } = automation;
+  // Resuming it without its banned creator is what keeps it from pausing again.
+  return {
+    paused: null,
+    failures: 0,
+    ...(paused === "creator" && { creator_id: null }),
+    ...(cron && { next_run_at: nextRun(cron, zone, new Date()) }),
+  };
 }

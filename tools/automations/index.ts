@@ -15,6 +15,7 @@ const PAUSED = {
   asked: "paused",
   failures: "paused after repeated failures",
   unreachable: "paused because the chat could not be reached",
+  creator: "paused because its creator was banned",
   access: "paused because the chat lost access",
 };
 
