@@ -10,7 +10,7 @@ import { clip } from "./text.ts";
 import { ToolError, type Tool, type ToolContext, type ToolResult } from "./tool.ts";
 
 export interface CallSetting {
-  tools: Tool[];
+  toolFor(call: ToolCall): Tool | undefined;
   context: ToolContext;
   ledger: Ledger;
   log: Logger;
@@ -115,10 +115,7 @@ export async function runCalls(
 
   const open = reply.calls
     .filter((call) => !results.some((result) => result.callId === call.id))
-    .map((call): Planned => {
-      const tool = setting.tools.find(({ name }) => name === call.name);
-      return { call, tool, args: parseArguments(call.arguments) };
-    });
+    .map((call): Planned => ({ call, tool: setting.toolFor(call), args: parseArguments(call.arguments) }));
 
   let reads: Planned[] = [];
   async function flushReads(): Promise<void> {

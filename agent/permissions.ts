@@ -5,6 +5,8 @@ export interface Actor {
   isOwner: boolean;
   /** Everyone is the admin of their own DM. In a group this asks Telegram. */
   isAdmin(): Promise<boolean>;
+  /** Whether someone else is still in this chat. */
+  isAmongMembers(userId: number): Promise<boolean>;
 }
 
 /** Who may do what, for commands, buttons and tools alike. */

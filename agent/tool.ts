@@ -19,6 +19,9 @@ export interface ToolContext {
   place: Place;
   actor: Actor;
   limits: Limits;
+  jobId: number;
+  /** For an automation's turn, what the conversation calls it. */
+  label?: string;
   /** One object for the whole turn. Aborts when the turn is stopped, runs out of time or ends. */
   signal: AbortSignal;
 }
@@ -57,6 +60,8 @@ export interface Tool {
   grant?: string;
   /** Joins the system prompt while the tool is on. */
   guide?: string;
+  /** While true, requests leave it out, though a call to it still runs. */
+  isHidden?(): boolean;
   /** Called as soon as the model's stream names the tool, to begin slow set-up early. */
   prepare?(context: ToolContext): void;
   run(args: unknown, context: ToolContext): Promise<ToolResult | string>;

@@ -61,11 +61,14 @@ export interface TurnRequest {
   /** For an automation, what to call it in the conversation. Its turn replays no history. */
   label?: string;
   progress?: Progress;
+  /** A call that a person has approved. The turn begins with it, as if the model had just made it. */
+  approved?: { tool: Tool; args: object };
   /** Replaces the notice that a failed turn would send. */
   onFailure?(notice: Notice): Addition;
 }
 
 const MIN_HISTORY_TOKENS = 500;
+const APPROVED_CALL = "approved";
 
 /** Runs or resumes the job's turn to its end. */
 export async function runTurn(assistant: Assistant, work: Work, request: TurnRequest): Promise<void> {
@@ -99,11 +102,20 @@ class Turn {
     this.#work = work;
     this.#request = request;
     const { actor, limits, label, progress } = request;
-    this.#context = { db: assistant.db, scope: work.scope, place: work.place, actor, limits, signal };
+    this.#context = {
+      db: assistant.db,
+      scope: work.scope,
+      place: work.place,
+      actor,
+      limits,
+      signal,
+      label,
+      jobId: work.job.id,
+    };
     this.#stored = { ...stored, rows: stored.rows.filter((row) => row.job_id !== work.job.id) };
     const own = stored.rows.filter((row) => row.job_id === work.job.id).map((row) => row.item);
     this.#ledger = new Ledger(work, {
-      items: own.filter((item) => !(item.role === "user" && item.aside)),
+      items: own.filter((item, index) => index === 0 || item.role !== "user"),
       spent: stored.spent,
       label,
       beforeSending: async () => progress?.settle(),
@@ -158,6 +170,11 @@ class Turn {
       end: item ? undefined : { outcome: "no turn" },
     };
     this.#ledger.add({ ...opening, item });
+    const { approved } = this.#request;
+    const calls = approved && [
+      { id: APPROVED_CALL, name: approved.tool.name, arguments: JSON.stringify(approved.args) },
+    ];
+    if (calls) this.#ledger.add({ item: { role: "assistant", text: "", calls, source: "" } });
     if (alongside) await this.#ledger.commitWith((tx) => alongside(tx).then(() => ({})), marks);
     else await this.#ledger.commit(marks);
     this.#stored.rows = this.#stored.rows.filter((row) => row.job_id !== withdraws);
@@ -181,8 +198,12 @@ class Turn {
       .filter((tool) => tool.effect === "send" || within(context.limits.tools, tool));
     this.#system = systemPrompt(context, this.#tools, agent);
     this.#note = note;
-    const fixed = estimateTokens(this.#system + note + JSON.stringify(this.#tools.map(toFunction)));
+    const fixed = estimateTokens(this.#system + note + JSON.stringify(this.#shownTools().map(toFunction)));
     this.#historyTokens = Math.max(MIN_HISTORY_TOKENS, this.#assistant.contextTokens - fixed);
+  }
+
+  #shownTools(): Tool[] {
+    return this.#tools.filter((tool) => !tool.isHidden?.());
   }
 
   async #loop(): Promise<void> {
@@ -209,7 +230,10 @@ class Turn {
       const startedAt = performance.now();
       const { ends } = await runCalls(
         {
-          tools: this.#tools,
+          // An approval covers the first step alone, which holds nothing else.
+          toolFor: ({ name }) =>
+            (ledger.exchanges().length === 1 && this.#request.approved?.tool) ||
+            this.#tools.find((tool) => tool.name === name),
           context: this.#context,
           ledger,
           log: this.#assistant.log,
@@ -245,7 +269,7 @@ class Turn {
       const startedAt = performance.now();
       try {
         const reply = await model({
-          prompt: { system: this.#system, tools: this.#tools, items, pictures },
+          prompt: { system: this.#system, tools: this.#shownTools(), items, pictures },
           model: this.#stored.agent?.model ?? scope.model,
           userKey: vault.sign("user", String(actor.userId ?? scope.chat_id)),
           cacheKey: vault.sign("cache", `${place.scopeId}:${place.topic}`).slice(0, 32),

@@ -1,4 +1,5 @@
 import { sql } from "kysely";
+import { APPROVAL_LIFE } from "./approvals.ts";
 import type { Db } from "./database.ts";
 import { DIALOGUE_LIFE } from "./dialogues.ts";
 import type { Schema } from "./schema.ts";
@@ -13,6 +14,7 @@ const EXPIRED: [keyof Schema, ReturnType<typeof olderThan>][] = [
   ["outbox", olderThan("created_at", "7 days")],
   ["talk", olderThan("created_at", "2 days")],
   ["dialogues", olderThan("created_at", DIALOGUE_LIFE)],
+  ["approvals", olderThan("created_at", APPROVAL_LIFE)],
   ["invites", olderThan("expires_at", "0 days")],
   ["usage", olderThan("day", "90 days")],
   ["usage_totals", olderThan("day", "90 days")],

@@ -142,3 +142,10 @@ export async function withdrawTurn(db: Db, place: Place, first: Row): Promise<vo
   await sql`update messages set replayed = false
     where ${inPlace(place)} and id >= ${first.id} and job_id = ${first.job_id}`.execute(db);
 }
+
+/** The text that an earlier job's turn began with. */
+export async function openingOf(db: Db, place: Place, jobId: number): Promise<string | undefined> {
+  const { rows } = await sql<Row>`select item from messages
+    where ${inPlace(place)} and job_id = ${jobId} order by id limit 1`.execute(db);
+  return rows[0]?.item.text;
+}

@@ -1,18 +1,10 @@
 import t from "tap";
-import { call, prose, say, together } from "./support/model.ts";
+import { call, say, together } from "./support/model.ts";
 import { startSkye } from "./support/skye.ts";
+import { use } from "./support/tools.ts";
 
 const skye = await startSkye(t);
 const { model } = skye;
-let uses = 0;
-
-/** Has the model make one call, and returns its result. */
-async function use(who, name, args) {
-  const marker = `skye, use ${++uses};`;
-  model.on(marker, call(name, args), prose("ok"));
-  await who.ask(marker);
-  return model.about(marker)[1].results[0];
-}
 
 async function factsFor(who, question) {
   await who.ask(question);

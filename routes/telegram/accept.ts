@@ -74,7 +74,8 @@ async function scopeFor(tx: Db, { chat, user, message }: Source, known: Scope | 
 }
 
 async function route(visit: Visit, update: Update, arrival: Arrival, bot: Bot): Promise<string | void> {
-  if (update.my_chat_member || update.chat_member) return onMembership(visit, update);
+  if (update.my_chat_member || update.chat_member || update.message?.left_chat_member)
+    return onMembership(visit, update);
   if (visit.scope.access === "banned" || arrival.sender?.access === "banned") return;
   if (update.message) await onMessage(visit, update.message, arrival, bot);
   else if (!visit.allowed) return common[visit.language].staleButton;

@@ -1,11 +1,13 @@
-/** Skye being added, removed or blocked, and a group becoming a supergroup. */
-import type { ChatMember, Message, Update } from "@grammyjs/types";
+/** Skye being added, removed or blocked, someone leaving, and a group becoming a supergroup. */
+import type { Message, Update } from "@grammyjs/types";
+import { unshare } from "../../db/connections.ts";
 import type { Db } from "../../db/database.ts";
 import { voidJobs } from "../../db/jobs.ts";
 import { enqueue } from "../../db/outbox.ts";
 import { isAllowed, moveGroup, updateScope } from "../../db/scopes.ts";
 import { dropAllTalk } from "../../db/talk.ts";
 import { requestAccess } from "./access.ts";
+import { isPresent } from "./actor.ts";
 import { screenParcel, type Visit } from "./command.ts";
 import { catalogue } from "./wording.ts";
 
@@ -23,12 +25,6 @@ const words = catalogue({
       "Чтобы это изменить, сделайте меня администратором или отключите privacy mode в @BotFather и добавьте меня заново.",
   },
 });
-
-export function isPresent(member: ChatMember): boolean {
-  return member.status === "restricted"
-    ? member.is_member
-    : member.status !== "left" && member.status !== "kicked";
-}
 
 async function onRemoved({ tx, scope }: Visit): Promise<void> {
   // Whoever adds Skye to a group again need not be the owner who allowed it.
@@ -51,7 +47,11 @@ async function onAdded(visit: Visit, seesAll: boolean): Promise<void> {
   await enqueue(tx, place, screenParcel(seesAll ? hello : `${hello}\n\n${privacy}`));
 }
 
-export async function onMembership(visit: Visit, { my_chat_member: change }: Update): Promise<void> {
+export async function onMembership(visit: Visit, update: Update): Promise<void> {
+  const { my_chat_member: change, chat_member: other, message } = update;
+  const leaver =
+    other && !isPresent(other.new_chat_member) ? other.new_chat_member.user : message?.left_chat_member;
+  if (leaver) await unshare(visit.tx, visit.scope.id, leaver.id);
   if (!change) return;
   const { old_chat_member: before, new_chat_member: after } = change;
   if (!isPresent(after)) return onRemoved(visit);

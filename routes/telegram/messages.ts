@@ -29,12 +29,25 @@ const PASTE_HOLD_MS = 1500;
 const MAX_BACKLOG = 500;
 const MAX_TALK_LENGTH = 1000;
 
+/** Also hides a new connection's credential, which can come back in an edit, a reply or a forward. */
+function mask(text: string): string {
+  return maskSecrets(text).replace(
+    /(\/connections\S{0,40}\s+add\s+\S+\s+)(https?:.*)/is,
+    (_, head: string, rest: string) => head + "*".repeat(rest.length),
+  );
+}
+
 function payloadFor(visit: Visit, message: Message): MessagePayload {
-  return { message: JSON.parse(maskSecrets(json(message))) as Message, byOwner: visit.actor.isOwner };
+  return {
+    message: JSON.parse(json(message), (_key, part: unknown) =>
+      typeof part === "string" ? mask(part) : part,
+    ) as Message,
+    byOwner: visit.actor.isOwner,
+  };
 }
 
 function talkLine(message: Message): string {
-  const text = clip(maskSecrets(describe(message)), MAX_TALK_LENGTH);
+  const text = clip(mask(describe(message)), MAX_TALK_LENGTH);
   // Indented, so that a message cannot pass one of its lines off as another person's.
   return text && `${nameOf(authorOf(message))}: ${text.replaceAll("\n", "\n  ")}`;
 }

@@ -1,10 +1,193 @@
-import type { ToolSource } from "../../agent/tool.ts";
+/** Connections' tools as ordinary function tools. Building them reads the cached lists and opens nothing. */
+import {
+  ToolError,
+  type Tool,
+  type ToolContext,
+  type ToolResult,
+  type ToolSource,
+} from "../../agent/tool.ts";
+import { addApproval, standingApprovals, type ApprovalRequest } from "../../db/approvals.ts";
+import { credentialsOf, updateConnection, usableConnections } from "../../db/connections.ts";
+import type { ServerTool, Usable } from "../../db/connections.ts";
+import { json } from "../../db/database.ts";
+import { notice } from "../../db/notices.ts";
+import type { Scope } from "../../db/scopes.ts";
+import type { Backends } from "../index.ts";
+import { createGuardedFetch } from "../web/guarded-fetch.ts";
+import { addressOf, openCredentials, sealCredentials, secretsIn, type Keeper } from "./credentials.ts";
+import { ConnectionError } from "./errors.ts";
+import type { Link } from "./mcp.ts";
+import { operatorServers } from "./operator.ts";
+import { createPool } from "./pool.ts";
+import { wireName } from "./portable.ts";
+import { toResult } from "./results.ts";
+import { searchable } from "./search.ts";
+import type { Server } from "./server.ts";
+import { createProbe, type Probe } from "./probe.ts";
 
 export interface Connections {
   tools: ToolSource;
+  probe: Probe;
+  /** The operator's servers that a scope may use. */
+  provided(this: void, scope: Scope): Promise<Server[]>;
+  /** The tool that runs an approved call, if its server is still available then. */
+  approved(request: ApprovalRequest): Tool;
   close(): Promise<void>;
 }
 
-export async function openConnections(_needs: object): Promise<Connections> {
-  return { tools: () => [], close: async () => {} };
+const RELIST_MS = 3600_000;
+/** More than this could not be read before a press. */
+const MAX_ARGUMENTS_LENGTH = 12_000;
+
+export async function openConnections(
+  needs: Pick<Backends, "db" | "log" | "vault" | "settings" | "workspaces">,
+): Promise<Connections> {
+  const { db, log, vault, settings, workspaces } = needs;
+  const pool = createPool();
+  const guardedFetch = createGuardedFetch(settings.web.allowedPrivateHosts);
+  const provided = await operatorServers(settings.mcpConfig, pool, log);
+
+  function personalServer({ id, name, ownerId, tools, listed_at }: Usable): Server {
+    // Read afresh each time, since any process may have refreshed the tokens.
+    const keeper: Keeper = {
+      async load() {
+        const sealed = await credentialsOf(db, id);
+        if (!sealed) throw new ConnectionError("withdrawn");
+        return openCredentials(vault, sealed);
+      },
+      save: async (change) =>
+        updateConnection(db, id, {
+          credentials: sealCredentials(vault, { ...(await keeper.load()), ...change }),
+        }),
+    };
+    return {
+      key: `connection:${id}`,
+      name,
+      connectionId: id,
+      ownerId,
+      tools,
+      listedAt: listed_at.getTime(),
+      address: () => addressOf(keeper, guardedFetch, settings.baseUrl),
+      secrets: () => keeper.load().then(secretsIn),
+      saveTools: (listed) => updateConnection(db, id, { tools: listed }),
+    };
+  }
+
+  async function serversOf(scope: Scope): Promise<Server[]> {
+    return [...(await usableConnections(db, scope.id)).map(personalServer), ...(await provided(scope))];
+  }
+
+  async function call(
+    key: string,
+    tool: string,
+    args: unknown,
+    { scope, actor, signal }: ToolContext,
+  ): Promise<ToolResult> {
+    // Looked up again, because sharing may have ended since the turn began. Telegram hides some departures.
+    const server = (await serversOf(scope)).find((candidate) => candidate.key === key);
+    if (!server || (server.ownerId && !(await actor.isAmongMembers(server.ownerId))))
+      throw new ConnectionError("withdrawn");
+    // A session for each scope, so that what a server keeps in it does not cross between them.
+    const use = <T>(task: (link: Link) => Promise<T>) => pool.use(`${key}:${scope.id}`, server.address, task);
+    const secrets = await server.secrets();
+    const { result, changed } = await use(async (link) => {
+      signal.throwIfAborted();
+      return {
+        result: await link.call(tool, args as Record<string, unknown>, signal),
+        changed: link.toolsChanged,
+      };
+    });
+    if (changed || Date.now() - server.listedAt > RELIST_MS) {
+      use((link) => link.listTools())
+        .then((tools) => server.saveTools(tools))
+        .catch((error: unknown) => log.warn({ err: error }, "listing a connection's tools failed"));
+    }
+    signal.throwIfAborted();
+    const renewed = await server.secrets().catch(() => []);
+    return toResult(result, [...secrets, ...renewed], (name, bytes) =>
+      workspaces.save(scope.id, name, bytes),
+    );
+  }
+
+  async function askApproval(
+    server: Server,
+    tool: string,
+    args: unknown,
+    context: ToolContext,
+  ): Promise<ToolResult> {
+    const { scope, actor, limits, jobId, label } = context;
+    // Escaped, so that no character can hide or reorder what is shown.
+    const shown = JSON.stringify(JSON.parse(json(args)), null, 2).replace(/\p{Cf}/gu, (found) =>
+      found
+        .split("")
+        .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`)
+        .join(""),
+    );
+    if (shown.length > MAX_ARGUMENTS_LENGTH)
+      throw new ToolError("The arguments are too long to show for approval.");
+    const id = await addApproval(context.db, scope.id, {
+      server: server.key,
+      name: wireName(server.name, tool),
+      connectionId: server.connectionId,
+      tool,
+      args: args as Record<string, unknown>,
+      approverId: server.ownerId ?? (scope.kind === "person" ? scope.chat_id : null),
+      turn: { jobId, senderId: actor.userId, label, ...limits },
+    });
+    return {
+      text: "Not run yet: awaiting approval. You will be told the decision.",
+      status: "awaiting",
+      outbox: [
+        notice("approval", { id, server: server.name, tool, shown, offersAlways: limits.trigger !== "hook" }),
+      ],
+    };
+  }
+
+  function toolOf(
+    server: Server,
+    { name, description, parameters, readOnly }: ServerTool,
+    isAllowed: boolean,
+  ): Tool {
+    const asks = !readOnly && !isAllowed;
+    return {
+      name: wireName(server.name, name),
+      description,
+      parameters,
+      grant: "connections",
+      effect: readOnly ? "read" : asks ? "database" : "external",
+      run: (args, context) =>
+        asks ? askApproval(server, name, args, context) : call(server.key, name, args, context),
+    };
+  }
+
+  return {
+    provided,
+    probe: createProbe(guardedFetch, settings.baseUrl),
+    async tools({ scope, limits }) {
+      const servers = (await serversOf(scope)).filter(({ tools }) => tools.length > 0);
+      if (servers.length === 0) return [];
+      const standing = limits.trigger === "hook" ? [] : await standingApprovals(db, scope.id);
+      const tools = servers.flatMap((server) =>
+        server.tools.map((tool) =>
+          toolOf(
+            server,
+            tool,
+            standing.some((s) => s.server === server.key && s.tool === tool.name),
+          ),
+        ),
+      );
+      return searchable(
+        [...new Map(tools.map((tool) => [tool.name, tool])).values()],
+        servers.map(({ name }) => name),
+      );
+    },
+    approved: ({ server, name, tool, args }) => ({
+      name,
+      description: "",
+      parameters: {},
+      effect: "external",
+      run: (_args, context) => call(server, tool, args, context),
+    }),
+    close: () => pool.close(),
+  };
 }

@@ -2,7 +2,7 @@ import type { Command } from "../command.ts";
 import { admin } from "./admin/index.ts";
 import { agents } from "./agents/index.ts";
 import { automations } from "./automations.ts";
-import { connections } from "./connections.ts";
+import { connections } from "./connections/index.ts";
 import { ask, reset, retry, stop } from "./conversation.ts";
 import { erase } from "./erase.ts";
 import { exportData } from "./export.ts";

@@ -1,0 +1,118 @@
+/** Adding a connection, signing in to it, and listing its tools again. */
+import { shorten } from "../../../../agent/text.ts";
+import type { Work } from "../../../../agent/work.ts";
+import {
+  addConnection,
+  ownConnections,
+  SIGN_IN_MINUTES,
+  updateConnection,
+} from "../../../../db/connections.ts";
+import type { ServerTool } from "../../../../db/connections.ts";
+import { enqueue, type Screen } from "../../../../db/outbox.ts";
+import type { Language } from "../../../../db/schema.ts";
+import { languageOf } from "../../../../db/scopes.ts";
+import {
+  openCredentials,
+  sealCredentials,
+  type Credentials,
+} from "../../../../tools/connections/credentials.ts";
+import type { Edge } from "../../../edge.ts";
+import {
+  finishWork,
+  queueWork,
+  screenParcel,
+  sealedParcel,
+  type Response,
+  type Visit,
+} from "../../command.ts";
+import { common } from "../../wording.ts";
+import { words } from "./words.ts";
+
+/** A new connection, or a stored one with or without a sign-in's code. `credentials` and `code` are sealed. */
+export type Attempt = { name: string; credentials: string } | { id: number; code?: string };
+
+const MAX_CONNECTIONS = 20;
+const SHOWN_TOOLS = 40;
+
+function parse(text: string): { name: string; credentials: Credentials } | undefined {
+  const [, name, address = "", rest = ""] = /^([a-z][a-z\d_-]{0,23})\s+(\S+)(.*)$/is.exec(text) ?? [];
+  const url = URL.parse(address);
+  if (!name || !url || !/^https?:$/.test(url.protocol)) return undefined;
+  const headers: Record<string, string> = {};
+  for (const line of rest.split("\n").filter((part) => part.trim())) {
+    // Quotes and brackets come along from documentation and from the usage line.
+    const [, field, value] = /^[["'“]?([\w-]+): *([ -~]+?)[\]"'”]?$/.exec(line.trim()) ?? [];
+    if (!field || !value) return undefined;
+    headers[field] = value;
+  }
+  if (url.username) headers.Authorization = `Basic ${btoa(unescape(`${url.username}:${url.password}`))}`;
+  url.username = url.password = "";
+  return { name: name.toLowerCase(), credentials: { url: url.href, headers } };
+}
+
+/** A key may also sit in the query or in a long part of the path. */
+function isPlain({ url, headers }: Credentials): boolean {
+  const { search, pathname } = new URL(url);
+  return Object.keys(headers).length === 0 && !search && !/[^/]{16}/.test(pathname);
+}
+
+export async function add(visit: Visit, text: string): Promise<Response> {
+  const { tx, edge, scope, place, message, language } = visit;
+  const parsed = parse(text);
+  if (message && text && !(parsed && isPlain(parsed.credentials))) {
+    await enqueue(tx, place, { kind: "delete", messageId: message.message_id });
+  }
+  if (scope.kind === "group") return { text: common[language].dmOnly };
+  if (!parsed) return { text: words[language].badForm };
+  const others = (await ownConnections(tx, scope.id)).filter(({ name }) => name !== parsed.name);
+  if (others.length >= MAX_CONNECTIONS) return { text: words[language].tooMany(MAX_CONNECTIONS) };
+  const attempt: Attempt = {
+    name: parsed.name,
+    credentials: sealCredentials(edge.vault, parsed.credentials),
+  };
+  await queueWork(visit, "connections", attempt);
+}
+
+export function toolList(name: string, tools: ServerTool[], language: Language): Screen {
+  const names = tools.slice(0, SHOWN_TOOLS).map((tool) => shorten(tool.name, 64));
+  return {
+    title: words[language].found(name, tools.length),
+    text: names.join(", ") + (tools.length > SHOWN_TOOLS ? ", …" : ""),
+  };
+}
+
+export async function tryConnection(edge: Edge, work: Work, attempt: Attempt): Promise<void> {
+  const { vault } = edge;
+  const language = languageOf(work.scope);
+  const w = words[language];
+  const target =
+    "id" in attempt
+      ? (await ownConnections(edge.db, work.scope.id)).find(({ id }) => id === attempt.id)
+      : attempt;
+  if (!target) return finishWork(work, common[language].gone);
+  const { name } = target;
+  const storedId = "id" in attempt ? attempt.id : undefined;
+  const code = "id" in attempt && attempt.code ? vault.open(attempt.code) : undefined;
+  const found = await edge.connections.probe(openCredentials(vault, target.credentials), work.signal, code);
+  const credentials = sealCredentials(vault, found.credentials);
+
+  await work.commit(async (tx) => {
+    const end = { outcome: "done" };
+    if ("failure" in found) {
+      if (storedId) await updateConnection(tx, storedId, { credentials });
+      return { outbox: [screenParcel(`${w.failed(name)} ${w.reasons[found.failure]}`)], end };
+    }
+    const { host } = new URL(found.credentials.url);
+    const id = storedId ?? (await addConnection(tx, work.scope.id, { name, host }));
+    if ("tools" in found) {
+      await updateConnection(tx, id, { credentials, tools: found.tools });
+      return { outbox: [screenParcel(toolList(name, found.tools, language))], end };
+    }
+    await updateConnection(tx, id, {
+      credentials,
+      signInState: found.signInUrl.searchParams.get("state") ?? "",
+    });
+    const text = `${w.signIn(name, SIGN_IN_MINUTES)}\n${found.signInUrl.href}`;
+    return { outbox: [sealedParcel(vault, screenParcel(text))], end };
+  });
+}

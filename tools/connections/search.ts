@@ -1,0 +1,59 @@
+/** With many tools, the model gets only those that it has searched for. */
+import { z } from "zod";
+import { shorten, untrusted } from "../../agent/text.ts";
+import { defineTool, type Tool } from "../../agent/tool.ts";
+
+const MAX_SHOWN_TOOLS = 24;
+const MAX_SHOWN_BYTES = 16_000;
+const FOUND_AT_ONCE = 6;
+
+const wordsOf = (text: string) =>
+  text
+    .replace(/([a-z])([A-Z])/g, "$1 $2")
+    .toLowerCase()
+    .match(/[\p{L}\p{N}]+/gu) ?? [];
+const stemOf = (word: string) => word.replace(/(?<=\p{L}{3})(ing|ies|es|ed|s|e|y)$/u, "");
+const stemsOf = (text: string) => new Set(wordsOf(text).map(stemOf));
+
+/** Rare words count most, and a word in the name counts double. */
+function rank(tools: Tool[], query: string): Tool[] {
+  const scored = tools.map((tool) => ({
+    tool,
+    name: stemsOf(tool.name),
+    about: stemsOf(tool.description),
+    score: 0,
+  }));
+  for (const stem of stemsOf(query)) {
+    const hits = scored.filter(({ name, about }) => name.has(stem) || about.has(stem));
+    for (const hit of hits)
+      hit.score += Math.log(1 + tools.length / hits.length) * (hit.name.has(stem) ? 2 : 1);
+  }
+  return scored
+    .filter(({ score }) => score > 0)
+    .sort((a, b) => b.score - a.score)
+    .map(({ tool }) => tool);
+}
+
+/** Returns few tools as they are, and many hidden behind a search tool, for one turn. */
+export function searchable(tools: Tool[], serverNames: string[]): Tool[] {
+  const bytes = () =>
+    JSON.stringify(tools.map(({ description, parameters }) => [description, parameters])).length;
+  if (tools.length <= MAX_SHOWN_TOOLS && bytes() <= MAX_SHOWN_BYTES) return tools;
+  let shown: Tool[] = [];
+  const search = defineTool({
+    name: "search_tools",
+    description: `Find tools of the connected apps (${serverNames.join(", ")}) by English keywords. Those found become callable.`,
+    effect: "read",
+    grant: "connections",
+    schema: z.object({ query: z.string().min(1).max(300) }),
+    async run({ query }) {
+      const found = rank(tools, query).slice(0, FOUND_AT_ONCE);
+      shown = [...new Set([...found, ...shown])].slice(0, MAX_SHOWN_TOOLS);
+      const lines = found.map(({ name, description }) => `${name}: ${shorten(description, 120)}`);
+      return found.length > 0
+        ? untrusted("connection", lines.join("\n"))
+        : "No tool matches. Try other words.";
+    },
+  });
+  return [search, ...tools.map((tool) => ({ ...tool, isHidden: () => !shown.includes(tool) }))];
+}
