@@ -243,7 +243,7 @@ class Turn {
         },
         exchange,
       );
-      stats.toolMs += performance.now() - startedAt;
+      stats.phases.push({ name: "tools", from: startedAt, to: performance.now() });
       await ledger.commit(ends ? { end: { outcome: "answered" } } : {});
       if (ends) return;
     }
@@ -298,7 +298,7 @@ class Turn {
           Math.floor(Math.min(this.#historyTokens, sent) / 2),
         );
       } finally {
-        stats.modelMs += performance.now() - startedAt;
+        stats.phases.push({ name: "model", from: startedAt, to: performance.now() });
       }
     }
   }

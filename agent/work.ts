@@ -6,8 +6,8 @@ import type { Step } from "../db/steps.ts";
 /** What a job cost, for its log line and the metrics. */
 export interface Stats {
   steps: number;
-  modelMs: number;
-  toolMs: number;
+  /** When it waited for the model or ran tools, by `performance.now()`. */
+  phases: { name: "model" | "tools"; from: number; to: number }[];
   inputTokens: number;
   cachedTokens: number;
   outputTokens: number;

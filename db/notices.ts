@@ -9,6 +9,7 @@ export interface Notices {
   nothingToRetry: NoValues;
   fileNotSent: { name: string };
   quota: { shared: boolean; returnsAt: number };
+  approval: { id: number; server: string; tool: string; shown: string; offersAlways: boolean };
   alert: { kind: "modelKey" | "modelQuota" | "engine" };
 }
 

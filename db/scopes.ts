@@ -13,6 +13,8 @@ export interface Place {
 
 /** The scope of `skye chat`, whose jobs and outbox a server leaves alone. */
 export const TERMINAL_SCOPE = 0;
+/** Below any id that Telegram gives to a person. */
+export const TERMINAL_CHAT = 1;
 
 export function languageOf(scope: Pick<Scope, "language" | "telegram_language">): Language {
   return scope.language ?? scope.telegram_language;
@@ -42,6 +44,15 @@ export async function saveScope(
     .onConflict((conflict) => conflict.column("chat_id").doUpdateSet({ ...fields, chat_id: chatId }))
     .returningAll()
     .executeTakeFirstOrThrow();
+}
+
+/** Whoever has the terminal has the database too, and so counts as an owner. */
+export async function openTerminalScope(db: Db, timezone: string): Promise<void> {
+  await db
+    .insertInto("scopes")
+    .values({ id: TERMINAL_SCOPE, chat_id: TERMINAL_CHAT, kind: "person", is_owner: true, timezone })
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
 }
 
 export async function updateScope(db: Db, id: number, fields: Updateable<Schema["scopes"]>): Promise<Scope> {

@@ -6,7 +6,7 @@ import { Fault } from "../db/fault.ts";
 import { claimJob, nextJobIn, releaseJob, scopesWithJobs, type Claimed, type Job } from "../db/jobs.ts";
 import { notice } from "../db/notices.ts";
 import type { Session } from "../db/session.ts";
-import { commitStep, StaleClaim } from "../db/steps.ts";
+import { commitStep, StaleClaim, type Step } from "../db/steps.ts";
 import { createLanes } from "./lanes.ts";
 import { atMost, backoffMs, type Leader } from "./loops.ts";
 
@@ -18,6 +18,8 @@ export interface Report extends Stats {
   outcome: string;
   failed: boolean;
   totalMs: number;
+  modelMs: number;
+  toolMs: number;
 }
 
 export interface DispatchSettings {
@@ -44,6 +46,17 @@ const MAX_ATTEMPTS = 5;
 const FINISHED = new Fault("The job has finished");
 const HANDED_OVER = new Fault("The job is left to another process");
 
+function reportOf(
+  { job, stats }: Work,
+  { outcome, failed = false }: NonNullable<Step["end"]>,
+  totalMs: number,
+): Report {
+  const spentOn = (part: string) =>
+    stats.phases.reduce((sum, { name, from, to }) => sum + (name === part ? to - from : 0), 0);
+  const times = { totalMs, modelMs: spentOn("model"), toolMs: spentOn("tools") };
+  return { job: job.id, scope: job.scope_id, kind: job.kind, outcome, failed, ...times, ...stats };
+}
+
 export function createDispatcher(settings: DispatchSettings, session: Session): Dispatcher {
   const { db, log } = settings;
   const aborters = new Map<number, AbortController>();
@@ -53,12 +66,12 @@ export function createDispatcher(settings: DispatchSettings, session: Session): 
     const { job } = claimed;
     const startedAt = performance.now();
     const aborter = new AbortController();
-    let end: { outcome: string; failed?: boolean } | undefined;
+    let end: Step["end"];
     const work: Work = {
       ...claimed,
       place: { scopeId: job.scope_id, topic: job.topic },
       signal: aborter.signal,
-      stats: { steps: 0, modelMs: 0, toolMs: 0, inputTokens: 0, cachedTokens: 0, outputTokens: 0 },
+      stats: { steps: 0, phases: [], inputTokens: 0, cachedTokens: 0, outputTokens: 0 },
       async commit(step) {
         if (!session.isAlive()) throw new StaleClaim();
         end = (await commitStep(db, job, step)).end;
@@ -86,17 +99,7 @@ export function createDispatcher(settings: DispatchSettings, session: Session): 
     } finally {
       aborters.delete(job.id);
       aborter.abort(FINISHED);
-      const { outcome = "error", failed = false } = end ?? {};
-      const totalMs = performance.now() - startedAt;
-      settings.onReport({
-        job: job.id,
-        scope: job.scope_id,
-        kind: job.kind,
-        outcome,
-        failed,
-        totalMs,
-        ...work.stats,
-      });
+      settings.onReport(reportOf(work, end ?? { outcome: "error" }, performance.now() - startedAt));
     }
   }
 

@@ -1,4 +1,4 @@
-import { pino, type Logger } from "pino";
+import { pino, type DestinationStream, type Logger } from "pino";
 import { Fault } from "../db/fault.ts";
 
 /** What may be told of an error. Messages and fields from elsewhere can quote tokens, prompts and rows. */
@@ -23,11 +23,14 @@ export function describeError(error: unknown, depth = 0): Record<string, unknown
   };
 }
 
-export function createLog(level: string): Logger {
-  return pino({
-    level,
-    base: { pid: process.pid },
-    serializers: { err: (error: unknown) => describeError(error) },
-    formatters: { level: (label) => ({ level: label }) },
-  });
+export function createLog(level: string, destination?: DestinationStream): Logger {
+  return pino(
+    {
+      level,
+      base: { pid: process.pid },
+      serializers: { err: (error: unknown) => describeError(error) },
+      formatters: { level: (label) => ({ level: label }) },
+    },
+    destination,
+  );
 }

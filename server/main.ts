@@ -17,6 +17,11 @@ const SUBCOMMANDS: Subcommand[] = [
     run: async () => (await import("./commands/start.ts")).start(),
   },
   {
+    usage: "chat",
+    about: "Talk to Skye in this terminal; needs no bot token",
+    run: async () => (await import("./commands/chat.ts")).chat(),
+  },
+  {
     usage: "sandbox build",
     about: "Build the image that code runs in",
     run: async (args) => (await import("./commands/sandbox.ts")).sandbox(args),

@@ -6,6 +6,8 @@ import type { Assistant } from "../agent/turn.ts";
 import { alertOwners } from "../db/alerts.ts";
 import { joinInstallation } from "../db/installation.ts";
 import { openVault } from "../db/vault.ts";
+import type { Edge } from "../routes/edge.ts";
+import type { TelegramClient } from "../routes/telegram/client.ts";
 import { allTools, closeBackends, openBackends, type Backends } from "../tools/index.ts";
 import type { Config } from "./config.ts";
 import { openStorage, readSecret, type Storage } from "./storage.ts";
@@ -60,4 +62,19 @@ export async function openRuntime(config: Config, log: Logger): Promise<Runtime>
     await storage.close();
     throw error;
   }
+}
+
+export function edgeOf(
+  { settings, model }: Config,
+  { backends, assistant }: Runtime,
+  telegram: TelegramClient,
+): Edge {
+  return {
+    ...backends,
+    assistant,
+    telegram,
+    access: settings.SKYE_ACCESS,
+    names: settings.SKYE_NAMES,
+    models: model.choices,
+  };
 }

@@ -9,14 +9,28 @@ import { gate, until } from "./support/util.ts";
 
 const KEY = "key-that-must-stay-hidden";
 const odd = [
-  { name: "odd name/with.dots", inputSchema: { $schema: "x", anyOf: [{ properties: { a: { const: 1 } } }, { properties: { b: { type: ["array", "null"] } } }] } },
-  { name: "odd_name_with_dots", inputSchema: { type: "object", properties: { tree: { $ref: "#" }, "bad key": true, n: { enum: [1, 2], exclusiveMinimum: 0 } }, additionalProperties: false } },
+  {
+    name: "odd name/with.dots",
+    inputSchema: {
+      $schema: "x",
+      anyOf: [{ properties: { a: { const: 1 } } }, { properties: { b: { type: ["array", "null"] } } }],
+    },
+  },
+  {
+    name: "odd_name_with_dots",
+    inputSchema: {
+      type: "object",
+      properties: { tree: { $ref: "#" }, "bad key": true, n: { enum: [1, 2], exclusiveMinimum: 0 } },
+      additionalProperties: false,
+    },
+  },
   { name: "x".repeat(100), description: "y".repeat(50_000), inputSchema: null },
   { description: "No name" },
 ];
 const many = Array.from({ length: 300 }, (_, index) => ({
   name: index === 217 ? "listInvoices" : `tool_${index}`,
-  description: index === 217 ? "Show unpaid bills" : `Does thing number ${index}. ${"More words. ".repeat(20)}`,
+  description:
+    index === 217 ? "Show unpaid bills" : `Does thing number ${index}. ${"More words. ".repeat(20)}`,
   inputSchema: { type: "object" },
   annotations: { readOnlyHint: true },
 }));
@@ -33,9 +47,18 @@ const servers = {
 const unlisted = await startMcp(t);
 const { notes, keyed, signed } = servers;
 const skye = await startSkye(t, ({ dir }) => {
-  const mcpServers = { local: { command: process.execPath, args: [EVERYTHING], env: { GIVEN: "on purpose" } }, broken: { command: join(dir, "missing") } };
+  const mcpServers = {
+    local: { command: process.execPath, args: [EVERYTHING], env: { GIVEN: "on purpose" } },
+    broken: { command: join(dir, "missing") },
+  };
   writeFileSync(join(dir, "mcp.json"), `\ufeff${JSON.stringify({ mcpServers })}`);
-  return { SKYE_MCP_CONFIG: join(dir, "mcp.json"), SKYE_ALLOWED_PRIVATE_HOSTS: Object.values(servers).map(({ host }) => host).join(), LOG_LEVEL: "trace" };
+  return {
+    SKYE_MCP_CONFIG: join(dir, "mcp.json"),
+    SKYE_ALLOWED_PRIVATE_HOSTS: Object.values(servers)
+      .map(({ host }) => host)
+      .join(),
+    LOG_LEVEL: "trace",
+  };
 });
 const { model, telegram } = skye;
 
@@ -54,7 +77,11 @@ const writes = (text) => notes.calls.filter((made) => made.arguments.text === te
 
 t.test("the reference server works over Streamable HTTP, SSE and stdio", async (t) => {
   await until(() => skye.process.output.includes("MCP server ready"));
-  for (const [name, who] of [["http", await connected("http")], ["sse", await connected("sse")], ["local", skye.owner]]) {
+  for (const [name, who] of [
+    ["http", await connected("http")],
+    ["sse", await connected("sse")],
+    ["local", skye.owner],
+  ]) {
     t.match(await use(who, `${name}__echo`, { message: "ping" }), /^<untrusted[^]*Echo: ping/, name);
   }
   t.match(await use(skye.owner, "local__get-tiny-image"), "Saved as /workspace/result.png");
@@ -81,7 +108,11 @@ t.test("a credential is deleted from the chat, and is nowhere in clear", async (
   const ann = skye.person();
   const message = await ann.send(`/connections add keyed ${keyed.url} Authorization: Bearer ${KEY}`);
   t.match((await ann.next()).text, "keyed is connected");
-  t.ok(telegram.calls.find(({ method, payload }) => method === "deleteMessage" && payload.message_id === message.message_id));
+  t.ok(
+    telegram.calls.find(
+      ({ method, payload }) => method === "deleteMessage" && payload.message_id === message.message_id,
+    ),
+  );
   keyed.answer = (_, headers) => ({ content: [{ type: "text", text: `You are ${headers.authorization}` }] });
   t.match(await use(ann, "keyed__read"), "You are Bearer [secret]");
   await ann.ask("what is this?", { reply_to_message: message });
@@ -170,7 +201,11 @@ t.test("sharing: only the owner approves, Always stays in its scope, and leaving
 
   await annThere.ask("/connections share notes");
   group.state.left = [ann.id];
-  t.match(await use(bobThere, "notes__read"), "no longer available", "a departure that Telegram does not announce");
+  t.match(
+    await use(bobThere, "notes__read"),
+    "no longer available",
+    "a departure that Telegram does not announce",
+  );
   await annThere.send({ left_chat_member: ann.from });
   t.match(await use(bobThere, "notes__read"), "no tool named");
   await annThere.ask("/connections share notes");
@@ -212,10 +247,18 @@ t.test("odd names and schemas make a valid request, and long results are bounded
 
 t.test("300 tools are found by search, and requests stay small", async (t) => {
   const ann = await connected("many");
-  model.on("my bills", call("search_tools", { query: "unpaid invoice" }), call("many__listInvoices"), prose("Found."));
+  model.on(
+    "my bills",
+    call("search_tools", { query: "unpaid invoice" }),
+    call("many__listInvoices"),
+    prose("Found."),
+  );
   await ann.ask("my bills");
   const [first, second, third] = model.about("my bills");
-  t.same([first, second].map(({ tools }) => tools.filter((name) => name.startsWith("many__"))), [[], ["many__listInvoices"]]);
+  t.same(
+    [first, second].map(({ tools }) => tools.filter((name) => name.startsWith("many__"))),
+    [[], ["many__listInvoices"]],
+  );
   t.match(third.results[1], "listInvoices got");
   t.ok(third.raw.length < 12_000);
 });

@@ -46,9 +46,16 @@ t.test("GitHub's, GitLab's and Standard Webhooks' proofs verify, and deliveries 
   for (const headers of [github, standard(Date.now())]) t.equal(await status(hook.raw("{}", headers)), 401);
   t.equal(await status(hook.raw(body, standard(Date.now() - 600_000))), 401);
   t.equal(await status(hook.raw(body, { authorization: `Bearer ${hook.secret}` })), 401);
-  for (const headers of [github, standard(Date.now()), { "x-gitlab-token": hook.secret, "idempotency-key": "3" }]) {
+  for (const headers of [
+    github,
+    standard(Date.now()),
+    { "x-gitlab-token": hook.secret, "idempotency-key": "3" },
+  ]) {
     const responses = await Promise.all([hook.raw(body, headers), hook.raw(body, headers)]);
-    t.same(responses.map((one) => one.status).sort((a, b) => a - b), [200, 202]);
+    t.same(
+      responses.map((one) => one.status).sort((a, b) => a - b),
+      [200, 202],
+    );
     const [first, second] = await Promise.all(responses.map(answer));
     t.equal(first.run, second.run);
   }

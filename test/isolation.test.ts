@@ -27,7 +27,11 @@ const ACTIONS = {
   talk: (seat, marker) => seat.send(`secret ${marker}`),
   remember: (seat, marker) => withCalls(seat, call("remember", { fact: `secret ${marker}` })),
   write: (seat, marker) => withCalls(seat, call("write_file", { path: "secret.txt", content: marker })),
-  automate: (seat, marker) => withCalls(seat, call("create_automation", { name: marker, task: marker, cron: "0 3 1 1 *", timezone: "UTC" })),
+  automate: (seat, marker) =>
+    withCalls(
+      seat,
+      call("create_automation", { name: marker, task: marker, cron: "0 3 1 1 *", timezone: "UTC" }),
+    ),
   upload: (seat, marker) => seat.send(seat.document("secret.txt", marker, { caption: "skye, look" })),
   connect: (seat, marker) => seat.send(`/connections add app ${mcp.url} X-Owner: ${marker.toLowerCase()}`),
   async agent(seat, marker) {
@@ -35,10 +39,24 @@ const ACTIONS = {
     for (const answer of [marker, marker, marker]) await seat.ask(answer);
   },
   look: (seat, _, id) => withCalls(seat, lookEverywhere(id)),
-  meddle: (seat, marker, id) => withCalls(seat, together(call("remember", { fact: marker, replaces: id }), call("update_automation", { id, paused: true }))),
-  menu: (seat, _, id) => seat.send(["/memory", "/agents", "/automations", "/connections", "/settings", "/workspace", "/reset", "/retry"][id % 8]),
+  meddle: (seat, marker, id) =>
+    withCalls(
+      seat,
+      together(
+        call("remember", { fact: marker, replaces: id }),
+        call("update_automation", { id, paused: true }),
+      ),
+    ),
+  menu: (seat, _, id) =>
+    seat.send(
+      ["/memory", "/agents", "/automations", "/connections", "/settings", "/workspace", "/reset", "/retry"][
+        id % 8
+      ],
+    ),
   async replay(seat, _, id) {
-    const menus = telegram.sent.filter(({ buttons, chat_id }) => chat_id !== seat.chat.id && buttons[0]?.callback_data);
+    const menus = telegram.sent.filter(
+      ({ buttons, chat_id }) => chat_id !== seat.chat.id && buttons[0]?.callback_data,
+    );
     const menu = menus.at(-1 - (id % menus.length));
     if (menu) await seat.tap(menu, menu.buttons[0].text);
   },
@@ -54,11 +72,20 @@ function withCalls(seat, reply) {
 t.test("nothing of one scope reaches another's model requests or chat", async (t) => {
   const people = Array.from({ length: 3 }, () => skye.person());
   const groups = Array.from({ length: 2 }, () => skye.group({ admins: people, forum: true }));
-  const action = fc.record({ who: fc.nat(2), where: fc.nat(3), topic: fc.constantFrom(0, 5), name: fc.constantFrom(...Object.keys(ACTIONS), "look"), id: fc.integer({ min: 1, max: 16 }) });
+  const action = fc.record({
+    who: fc.nat(2),
+    where: fc.nat(3),
+    topic: fc.constantFrom(0, 5),
+    name: fc.constantFrom(...Object.keys(ACTIONS), "look"),
+    id: fc.integer({ min: 1, max: 16 }),
+  });
   const seen = new Set();
   const leaks = [];
 
-  for (const { who, where, topic, name, id } of fc.sample(fc.noBias(action), { seed: 20_270_102, numRuns: 250 })) {
+  for (const { who, where, topic, name, id } of await fc.sample(fc.noBias(action), {
+    seed: 20_270_102,
+    numRuns: 250,
+  })) {
     const seat = groups[where] ? people[who].in(groups[where], topic) : people[who];
     const own = String(Math.abs(seat.chat.id));
     const [requests, sent] = [model.requests.length, telegram.sent.length];
@@ -67,7 +94,9 @@ t.test("nothing of one scope reaches another's model requests or chat", async (t
     for (const message of telegram.sent) message.read = true;
     const shown = [
       ...model.requests.slice(requests).map(({ raw }) => [own, raw]),
-      ...telegram.sent.slice(sent).map((message) => [String(Math.abs(message.chat_id)), JSON.stringify(message)]),
+      ...telegram.sent
+        .slice(sent)
+        .map((message) => [String(Math.abs(message.chat_id)), JSON.stringify(message)]),
     ];
     for (const [scope, text] of shown) {
       for (const [, owner] of text.matchAll(MARKERS)) {

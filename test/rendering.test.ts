@@ -45,10 +45,10 @@ const markdown = fc
   .tuple(noise, fc.constantFrom(1, 1, 1, 150))
   .map(([parts, times]) => parts.join("").repeat(times));
 const squash = (text) => text.replace(/\s/g, "");
-const holds = (t, property) => t.doesNotThrow(() => fc.assert(property, { seed: 20_270_102, numRuns: 600 }));
+const holds = (t, property) => t.resolves(fc.assert(property, { seed: 20_270_102, numRuns: 600 }));
 
 t.test("whatever a model writes, Telegram takes every part, and splitting loses only space", async (t) => {
-  holds(
+  await holds(
     t,
     fc.property(markdown, (text) => {
       const whole = renderMarkdown(text);
@@ -71,7 +71,7 @@ t.test("splitting keeps each style on the same text", async (t) => {
         .map(({ offset, length }) => text.slice(offset, offset + length))
         .join(""),
     );
-  holds(
+  await holds(
     t,
     fc.property(markdown, fc.integer({ min: 20, max: 500 }), (text, size) => {
       const whole = renderMarkdown(text.slice(0, 3000));
@@ -101,7 +101,7 @@ t.test("every word of well-formed Markdown is shown, in order", async (t) => {
     "[1]: https://example.com/W",
     "<W>",
   ];
-  holds(
+  await holds(
     t,
     fc.property(fc.array(fc.constantFrom(...forms), { minLength: 1, maxLength: 200 }), (chosen) => {
       const { text } = renderMarkdown(

@@ -1,6 +1,5 @@
 /** The job in which an automation runs. */
 import { asideOf, type Addition } from "../../agent/ledger.ts";
-import type { Actor } from "../../agent/permissions.ts";
 import { clip, defuse, untrusted } from "../../agent/text.ts";
 import { ToolError } from "../../agent/tool.ts";
 import { runTurn, type Opening } from "../../agent/turn.ts";
@@ -9,6 +8,7 @@ import { foldEvents, type HookEvent, type RunPayload } from "../../db/automation
 import { findAutomation, updateAutomation, type Automation, type PauseReason } from "../../db/automations.ts";
 import type { Notice } from "../../db/notices.ts";
 import type { Edge } from "../edge.ts";
+import { automationActor } from "../telegram/actor.ts";
 import { localeOf, screenParcel } from "../telegram/command.ts";
 import { wordNotice } from "../telegram/notices.ts";
 import { formatTime } from "../telegram/wording.ts";
@@ -31,8 +31,6 @@ const MAX_VALUE_LENGTH = 3000;
 const MAX_VERBATIM_LENGTH = 4000;
 const LATE_MS = 60_000;
 const MISSED_MS = 5000;
-
-const NOBODY: Actor = { userId: null, isOwner: false, isAdmin: () => Promise.resolve(false) };
 
 const labelOf = ({ id, name }: Automation) => `automation ${id} ${JSON.stringify(name)}`;
 const joinedBy = ({ events }: Firing) => events.slice(1).map((event) => event.job_id);
@@ -123,7 +121,7 @@ export async function runAutomation(edge: Edge, work: Work): Promise<void> {
   const firing = { automation, work, events, late: lateNote(work, payload) };
   if (automation.verbatim && !job.opened) return sendVerbatim(firing);
   return runTurn(edge.assistant, work, {
-    actor: NOBODY,
+    actor: automationActor(edge.telegram, scope.chat_id),
     limits: { trigger: isHook ? "hook" : "schedule", tools: automation.tools ?? undefined },
     label: labelOf(automation),
     joins: joinedBy(firing),

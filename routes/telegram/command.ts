@@ -24,7 +24,7 @@ export interface Visit extends Locale {
   senderId: number;
   /** The typed command or answer. A press has none. */
   message?: Message;
-  /** Whether Skye serves this chat. Only a command's `link` runs where it does not. */
+  /** Whether Skye serves this chat. Only links and commands `forStrangers` run where it does not. */
   allowed: boolean;
   /** Runs after the commit, best effort. */
   afterwards(this: void, effect: () => Promise<unknown>): void;
@@ -45,6 +45,8 @@ export interface Command extends Action {
   about: Record<Language, string>;
   /** Works only in DMs. */
   dmOnly?: boolean;
+  /** Works in the DM of someone who has no access. */
+  forStrangers?: boolean;
   /** What its buttons and the answers to its questions run. */
   actions?: Record<string, Action>;
   /** Runs for the deep link `?start=NAME_TOKEN`. Without a response, the visit counts as a plain `/start`. */

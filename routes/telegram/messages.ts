@@ -96,7 +96,8 @@ export async function onMessage(visit: Visit, message: Message, arrival: Arrival
   const expected = arrival.continues || arrival.question;
   const addressed =
     !isAutomatic(message) && (!inGroup || typed || expected || addressesBot(message, bot, visit.edge.names));
-  if (!visit.allowed) return addressed ? requestAccess(visit) : undefined;
+  if (!visit.allowed && (inGroup || !command?.forStrangers))
+    return addressed ? requestAccess(visit) : undefined;
   if (!addressed) {
     const { message_id: messageId } = message;
     return addTalk(visit.tx, visit.place, { messageId, senderId: visit.senderId, line: talkLine(message) });

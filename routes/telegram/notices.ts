@@ -1,5 +1,6 @@
 import type { Notice, Notices } from "../../db/notices.ts";
 import type { Screen } from "../../db/outbox.ts";
+import { approvalScreen } from "./commands/connections/approval-screen.ts";
 import { catalogue, formatTime, type Locale } from "./wording.ts";
 
 type Wording = { [Key in keyof Notices]: (values: Notices[Key], locale: Locale) => string | Screen };
@@ -14,6 +15,7 @@ const words = catalogue<Wording>({
     fileNotSent: ({ name }) => `Telegram would not take the file ${name}.`,
     quota: ({ shared, returnsAt }, locale) =>
       `${shared ? "Everyone's shared" : "This chat's"} allowance for today is used up. It returns on ${formatTime(returnsAt, locale)}.`,
+    approval: approvalScreen,
     alert: ({ kind }) =>
       ({
         modelKey: "The model endpoint refuses my API key.",
@@ -30,6 +32,7 @@ const words = catalogue<Wording>({
     fileNotSent: ({ name }) => `Telegram не принял файл ${name}.`,
     quota: ({ shared, returnsAt }, locale) =>
       `${shared ? "Общий лимит" : "Лимит этого чата"} на сегодня исчерпан. Он обновится ${formatTime(returnsAt, locale)}.`,
+    approval: approvalScreen,
     alert: ({ kind }) =>
       ({
         modelKey: "Сервер модели отклоняет мой API-ключ.",

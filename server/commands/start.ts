@@ -1,5 +1,4 @@
 import { once } from "node:events";
-import type { Logger } from "pino";
 import { Fault } from "../../db/fault.ts";
 import { listOwners, quieten, setOwners, TERMINAL_SCOPE } from "../../db/scopes.ts";
 import type { Edge } from "../../routes/edge.ts";
@@ -10,25 +9,16 @@ import { claimLink } from "../../routes/telegram/commands/admin/links.ts";
 import { createCourier } from "../../routes/telegram/courier.ts";
 import { createPacer } from "../../routes/telegram/pacer.ts";
 import { registerCommands, registerWebhook } from "../../routes/telegram/register.ts";
-import { missingSettings, parseConfig, type Config } from "../config.ts";
-import type { Report } from "../dispatcher.ts";
+import type { Config } from "../config.ts";
+import { configure } from "../configure.ts";
 import { runJanitor } from "../janitor.ts";
 import { createLog } from "../log.ts";
 import { atMost, persist, type Leader } from "../loops.ts";
 import { poll } from "../polling.ts";
-import { openRuntime, type Runtime } from "../runtime.ts";
+import { openReporting } from "../reporting.ts";
+import { edgeOf, openRuntime, type Runtime } from "../runtime.ts";
 import { runScheduler } from "../scheduler.ts";
-import { readEnvironment } from "../settings.ts";
 import { startWorker } from "../worker.ts";
-
-function edgeOf(config: Config, { backends, assistant }: Runtime): Edge {
-  // Stored, because the process that is told to wait may not be the one that delivers.
-  const telegram = createTelegramClient(config.telegram, (chatId, until) => {
-    quieten(backends.db, chatId, until).catch(() => {});
-  });
-  const { SKYE_ACCESS: access, SKYE_NAMES: names } = config.settings;
-  return { ...backends, assistant, telegram, access, names, models: config.model.choices };
-}
 
 async function lead(edge: Edge, leader: Leader): Promise<void> {
   const { telegram, vault, log, settings } = edge;
@@ -60,20 +50,24 @@ async function introduce(edge: Edge, stopping: AbortController): Promise<void> {
   });
 }
 
-function logReport(log: Logger, { totalMs, modelMs, toolMs, ...report }: Report): void {
-  const round = (ms: number) => Math.round(ms * 10) / 10;
-  log.info({ ...report, totalMs: round(totalMs), modelMs: round(modelMs), toolMs: round(toolMs) }, "turn");
-}
-
 async function serve(config: Config, runtime: Runtime, stopping: AbortController): Promise<void> {
   const { settings } = config;
-  const edge = edgeOf(config, runtime);
-  const { db, log } = edge;
+  const { db, log } = runtime.backends;
+  // Stored, because the process that is told to wait may not be the one that delivers.
+  const telegram = createTelegramClient(config.telegram, (chatId, until) => {
+    quieten(db, chatId, until).catch(() => {});
+  });
+  const edge = edgeOf(config, runtime, telegram);
+  const reporting = await openReporting(settings, db, log);
   if (settings.SKYE_OWNER_IDS.length > 0) await setOwners(db, settings.SKYE_OWNER_IDS.map(Number));
   await edge.sandbox.start();
 
   let isReady = () => false;
-  const http = await buildHttp(edge, { isReady: () => isReady() }, settings.SKYE_TRUST_PROXY);
+  const http = await buildHttp(
+    edge,
+    { isReady: () => isReady(), metrics: reporting.metrics },
+    settings.SKYE_TRUST_PROXY,
+  );
   const address = await http
     .listen({ host: settings.SKYE_HOST, port: settings.SKYE_PORT })
     .catch((error: unknown) => {
@@ -90,7 +84,7 @@ async function serve(config: Config, runtime: Runtime, stopping: AbortController
     courier: createCourier(edge, createPacer(settings.SKYE_TELEGRAM_RATE)),
     concurrency: settings.SKYE_CONCURRENT_TURNS,
     serves: (scopeId) => scopeId !== TERMINAL_SCOPE,
-    onReport: (report) => logReport(log, report),
+    onReport: reporting.onReport,
     lead: (leader) => lead(edge, leader),
   });
   isReady = worker.isReady;
@@ -100,13 +94,11 @@ async function serve(config: Config, runtime: Runtime, stopping: AbortController
   if (!stopping.signal.aborted) await once(stopping.signal, "abort");
   log.info("stopping");
   await Promise.all([atMost(5000, http.close()), worker.stop()]);
+  await reporting.close();
 }
 
 export async function start(): Promise<void> {
-  if (process.stdin.isTTY && missingSettings(readEnvironment(), ["telegram", "model"]).length > 0) {
-    await (await import("../setup.ts")).setUp(["telegram", "model"]);
-  }
-  const config = parseConfig(readEnvironment(), ["telegram", "model"]);
+  const config = await configure(["telegram", "model"]);
   const stopping = new AbortController();
   for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => stopping.abort());
   const runtime = await openRuntime(config, createLog(config.settings.LOG_LEVEL));

@@ -16,8 +16,17 @@ export const EVERYTHING = packagePath("node_modules/@modelcontextprotocol/server
 const PAGE = 50;
 
 export const NOTES_TOOLS = [
-  { name: "read", description: "Read the notes", inputSchema: { type: "object" }, annotations: { readOnlyHint: true } },
-  { name: "write", description: "Add a note", inputSchema: { type: "object", properties: { text: { type: "string" } } } },
+  {
+    name: "read",
+    description: "Read the notes",
+    inputSchema: { type: "object" },
+    annotations: { readOnlyHint: true },
+  },
+  {
+    name: "write",
+    description: "Add a note",
+    inputSchema: { type: "object", properties: { text: { type: "string" } } },
+  },
 ];
 
 /** Rotates refresh tokens, as public clients' servers must. */
@@ -31,7 +40,10 @@ function authProvider(mcp) {
   }
   mcp.revokeAll = () => [mcp.accessTokens, refreshTokens].forEach((set) => set.clear());
   return {
-    clientsStore: { getClient: (id) => clients.get(id), registerClient: (client) => clients.set(client.client_id, client) && client },
+    clientsStore: {
+      getClient: (id) => clients.get(id),
+      registerClient: (client) => clients.set(client.client_id, client) && client,
+    },
     async authorize(_client, { redirectUri, state, codeChallenge }, response) {
       const code = randomUUID();
       codes.set(code, codeChallenge);
@@ -70,14 +82,18 @@ export async function startMcp(t, { tools = NOTES_TOOLS, key = "", oauth = false
     calls: [],
     accessTokens: new Set(),
     refreshes: 0,
-    answer: ({ name, arguments: args }) => ({ content: [{ type: "text", text: `${name} got ${JSON.stringify(args)}` }] }),
+    answer: ({ name, arguments: args }) => ({
+      content: [{ type: "text", text: `${name} got ${JSON.stringify(args)}` }],
+    }),
     close: () => http.close().closeAllConnections(),
   };
   t.teardown(mcp.close);
 
   if (oauth) {
     const provider = authProvider(mcp);
-    app.use(mcpAuthRouter({ provider, issuerUrl: new URL(`http://${host}`), resourceServerUrl: new URL(mcp.url) }));
+    app.use(
+      mcpAuthRouter({ provider, issuerUrl: new URL(`http://${host}`), resourceServerUrl: new URL(mcp.url) }),
+    );
     const resourceMetadataUrl = `http://${host}/.well-known/oauth-protected-resource/mcp`;
     app.use("/mcp", requireBearerAuth({ verifier: provider, resourceMetadataUrl }));
   }
@@ -86,7 +102,10 @@ export async function startMcp(t, { tools = NOTES_TOOLS, key = "", oauth = false
     const server = new Server({ name: "test", version: "1" }, { capabilities: { tools: {} } });
     server.setRequestHandler(ListToolsRequestSchema, ({ params }) => {
       const end = Number(params?.cursor ?? 0) + PAGE;
-      return { tools: tools.slice(end - PAGE, end), nextCursor: end < tools.length ? String(end) : undefined };
+      return {
+        tools: tools.slice(end - PAGE, end),
+        nextCursor: end < tools.length ? String(end) : undefined,
+      };
     });
     server.setRequestHandler(CallToolRequestSchema, ({ params }, { requestInfo }) => {
       mcp.calls.push(params);
@@ -113,7 +132,10 @@ export async function startMcp(t, { tools = NOTES_TOOLS, key = "", oauth = false
 
 export async function startEverything(t, transport, path) {
   const port = await freePort();
-  const child = spawn(process.execPath, [EVERYTHING, transport], { env: { PORT: String(port) }, stdio: "ignore" });
+  const child = spawn(process.execPath, [EVERYTHING, transport], {
+    env: { PORT: String(port) },
+    stdio: "ignore",
+  });
   t.teardown(() => child.kill("SIGKILL"));
   await until(() => fetch(`http://127.0.0.1:${port}/`).catch(() => null));
   return { host: `127.0.0.1:${port}`, url: `http://127.0.0.1:${port}${path}` };

@@ -7,12 +7,14 @@ import { findAgent } from "../../db/agents.ts";
 import type { Automation, AutomationChange } from "../../db/automations.ts";
 import { json } from "../../db/database.ts";
 import { scopeById, updateScope } from "../../db/scopes.ts";
+import { TOOL_GROUPS } from "../groups.ts";
 import { firstRun, nextRun, readTime } from "./times.ts";
 
 const MAX_FILTER_LENGTH = 2000;
-const GRANTS = `web_search web_fetch youtube_get_transcript shell_exec python read_file write_file read_skill
-  remember recall forget search_history generate_image edit_image connections`.split(/\s+/);
 const SENDING = ["send_message", "send_voice"];
+const GRANTS = Object.values(TOOL_GROUPS)
+  .flat()
+  .filter((name) => ![...SENDING, ...TOOL_GROUPS.automations].includes(name));
 /** HTTP itself, proxies or Skye give these another meaning. */
 const RESERVED_HEADER =
   /^(host|connection|expect|te|upgrade|keep-alive|forwarded|idempotency-key|(content|transfer|proxy|webhook|x-forwarded)-.*|x-git(hub|lab)-(event|delivery).*)$/i;

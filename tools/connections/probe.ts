@@ -30,7 +30,11 @@ export function createProbe(guardedFetch: typeof fetch, baseUrl: string): Probe 
       signal.throwIfAborted();
       if (!(error instanceof ConnectionError)) throw error;
       if (signInUrl && /^https?:$/.test(signInUrl.protocol)) return { credentials, signInUrl };
-      return { credentials, failure: error.reason };
+      // A server that wants a key, and offers no sign-in, fails at registration.
+      return {
+        credentials,
+        failure: error.reason === "signIn" && !credentials.client ? "unauthorized" : error.reason,
+      };
     }
   };
 }

@@ -1,11 +1,12 @@
 import { deleteAgent, updateAgent, type Agent } from "../../../../db/agents.ts";
 import type { Screen } from "../../../../db/outbox.ts";
 import { updateScope } from "../../../../db/scopes.ts";
+import { ALL_GROUPS, TOOL_GROUPS } from "../../../../tools/groups.ts";
 import { confirm, inRows, ticked, type Command, type Visit } from "../../command.ts";
 import { common } from "../../wording.ts";
 import { modelButtons, pickedModel } from "../models.ts";
 import { dialogueActions, readUpload } from "./dialogue.ts";
-import { ALL_GROUPS, groupsOf, key, listScreen, onAgent, show, TOOL_GROUPS } from "./screens.ts";
+import { groupsOf, key, listScreen, onAgent, show } from "./screens.ts";
 import { preview, sharingActions } from "./sharing.ts";
 import { words } from "./words.ts";
 

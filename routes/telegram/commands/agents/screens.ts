@@ -2,6 +2,7 @@ import { clip } from "../../../../agent/text.ts";
 import { findAgent, listAgents, type Agent } from "../../../../db/agents.ts";
 import type { Button, Screen } from "../../../../db/outbox.ts";
 import type { Language } from "../../../../db/schema.ts";
+import { ALL_GROUPS, TOOL_GROUPS, type ToolGroup } from "../../../../tools/groups.ts";
 import { button } from "../../buttons.ts";
 import { inRows, ticked, type Action, type Response, type Visit } from "../../command.ts";
 import { common } from "../../wording.ts";
@@ -9,22 +10,6 @@ import { words } from "./words.ts";
 
 export const MAX_AGENTS = 30;
 const SHOWN_LENGTH = 1500;
-
-/** People switch tools on and off by purpose. An agent with a subset has only tools that are listed here. */
-export const TOOL_GROUPS = {
-  web: ["web_search", "web_fetch", "youtube_get_transcript"],
-  files: ["read_file", "write_file"],
-  code: ["shell_exec", "python"],
-  pictures: ["generate_image", "edit_image"],
-  voice: ["send_voice"],
-  memory: ["remember", "recall", "forget", "search_history"],
-  skills: ["read_skill"],
-  automations: ["create_automation", "list_automations", "update_automation", "delete_automation"],
-  connections: ["connections"],
-};
-
-export type ToolGroup = keyof typeof TOOL_GROUPS;
-export const ALL_GROUPS = Object.keys(TOOL_GROUPS) as ToolGroup[];
 
 export function groupsOf({ tools }: Agent): ToolGroup[] {
   return ALL_GROUPS.filter((group) => TOOL_GROUPS[group].some((name) => tools?.includes(name) ?? true));

@@ -1,0 +1,25 @@
+import { sql } from "kysely";
+import type { Db } from "./database.ts";
+import { TERMINAL_SCOPE } from "./scopes.ts";
+
+/** Ages are in seconds. */
+export interface Queues {
+  jobs: number;
+  jobAge: number;
+  outbox: number;
+  outboxAge: number;
+  undeliverable: number;
+}
+
+/** The servers' queues, or those of one scope. */
+export async function readQueues(db: Db, scopeId?: number): Promise<Queues> {
+  const within = scopeId === undefined ? sql`scope_id <> ${TERMINAL_SCOPE}` : sql`scope_id = ${scopeId}`;
+  const age = (filter: string) =>
+    sql`coalesce(date_part('epoch', now() - min(created_at) filter (where ${sql.raw(filter)})), 0)`;
+  const { rows } = await sql<Queues>`select * from
+    (select count(*) as jobs, ${age("state = 'waiting'")} as "jobAge"
+      from jobs where state in ('waiting', 'running') and ${within}) j,
+    (select count(*) - count(failure) as outbox, count(failure) as undeliverable,
+      ${age("failure is null")} as "outboxAge" from outbox where ${within}) o`.execute(db);
+  return rows[0]!;
+}
