@@ -1,20 +1,23 @@
 import { z } from "zod";
-import { defineTool, type Tool } from "../agent/tool.ts";
+import { defineTool, ToolError, type Tool } from "../agent/tool.ts";
+import { MAX_READ_BYTES, type Reader } from "./documents/reader.ts";
 import { offsetArgument, page } from "./paging.ts";
-import { decodeText } from "./text.ts";
 import type { Workspaces } from "./workspace/index.ts";
 
-const MAX_READ_BYTES = 50 * 2 ** 20;
-
-export function fileTools({ workspaces }: { workspaces: Workspaces }): Tool[] {
+export function fileTools({ workspaces, media }: { workspaces: Workspaces; media: Reader }): Tool[] {
   return [
     defineTool({
       name: "read_file",
-      description: "Read a workspace file: text, PDF, docx, picture or audio.",
+      description: "Read a workspace file: text, PDF, docx or picture.",
       effect: "read",
       schema: z.object({ path: z.string(), offset: offsetArgument }),
-      async run({ path, offset }, { scope }) {
-        return page("file", await decodeText(await workspaces.read(scope.id, path, MAX_READ_BYTES)), offset);
+      async run({ path, offset }, { scope, signal }) {
+        const bytes = await workspaces.read(scope.id, path, MAX_READ_BYTES);
+        if (bytes.length === 0) return "The file is empty.";
+        const content = await media.read(scope.id, bytes, signal);
+        if (content.kind === "text") return page("file", content.text, offset);
+        if (content.kind === "picture") return { text: "The picture follows.", pictures: [path] };
+        throw new ToolError(`It is a binary file of ${bytes.length} bytes, which only code can read.`);
       },
     }),
     defineTool({

@@ -1,11 +1,32 @@
+import type { Logger } from "pino";
 import type { Tool } from "../../agent/tool.ts";
+import { createParser, type Parser } from "../documents/parser.ts";
+import { createReader, type Reader } from "../documents/reader.ts";
+import type { ToolSettings } from "../settings.ts";
+import type { Workspaces } from "../workspace/index.ts";
+import { imageTools } from "./images.ts";
+import { voiceTool } from "./voice.ts";
 
-export interface Media {
+export interface Media extends Reader {
   tools: Tool[];
-  loadPicture(this: void, scopeId: number, path: string): Promise<string | null>;
+  parser: Parser;
   close(): Promise<void>;
 }
 
-export function createMedia(_needs: object): Media {
-  return { tools: [], loadPicture: async () => null, close: async () => {} };
+export function createMedia(needs: {
+  workspaces: Workspaces;
+  log: Logger;
+  settings: Pick<ToolSettings, "media" | "web">;
+}): Media {
+  const { image, speech, voice } = needs.settings.media;
+  const parser = createParser();
+  return {
+    ...createReader(parser, needs.workspaces),
+    parser,
+    tools: [
+      ...(speech ? [voiceTool(speech, voice, { ...needs, parser })] : []),
+      ...(image ? imageTools(image, { ...needs, parser }) : []),
+    ],
+    close: async () => parser.close(),
+  };
 }

@@ -1,5 +1,22 @@
-import type { Tool, ToolSource } from "../../agent/tool.ts";
+import type { Tool } from "../../agent/tool.ts";
+import type { Parser } from "../documents/parser.ts";
+import type { ToolSettings } from "../settings.ts";
+import type { Workspaces } from "../workspace/index.ts";
+import { fetchTool } from "./fetch.ts";
+import { createGuardedFetch } from "./guarded-fetch.ts";
+import { searchTool } from "./search.ts";
+import { proxiedFetch, youtubeTool } from "./youtube.ts";
 
-export function webTools(_needs: object): (Tool | ToolSource)[] {
-  return [];
+export function webTools(needs: {
+  settings: Pick<ToolSettings, "web">;
+  media: { parser: Parser };
+  workspaces: Workspaces;
+}): Tool[] {
+  const { search, allowedPrivateHosts, youtubeProxy } = needs.settings.web;
+  const guardedFetch = createGuardedFetch(allowedPrivateHosts);
+  return [
+    ...(search ? [searchTool(search)] : []),
+    fetchTool(guardedFetch, needs.media.parser, needs.workspaces),
+    youtubeTool(youtubeProxy ? proxiedFetch(youtubeProxy) : guardedFetch),
+  ];
 }

@@ -1,0 +1,71 @@
+import type { Logger } from "pino";
+import { z } from "zod";
+import type { Endpoint } from "../../agent/endpoint.ts";
+import { classify } from "../../agent/model-error.ts";
+import { defineTool, type Tool, type ToolContext } from "../../agent/tool.ts";
+import type { Parcel } from "../../db/outbox.ts";
+import type { Parser } from "../documents/parser.ts";
+import { finalFlag } from "../sending.ts";
+import { createSpeaker } from "./speech.ts";
+
+/** About two minutes of speech, and within every service's limit. */
+const NOTE_LENGTH = 2000;
+const MAX_NOTES = 6;
+const MAX_TEXT_LENGTH = 200_000;
+
+/** Where the first note ends: after a sentence if one is near, else after a word. */
+function noteEnd(text: string): number {
+  if (text.length <= NOTE_LENGTH) return text.length;
+  const head = text.slice(0, NOTE_LENGTH);
+  const ends = [/^.*([.!?…]\s|[\n。！？])/su, /^.*\s/su].map(
+    (pattern) => pattern.exec(head)?.[0].length ?? 0,
+  );
+  return ends.find((end) => end > NOTE_LENGTH / 2) ?? head.replace(/\p{Cs}$/u, "").length;
+}
+
+export function voiceTool(endpoint: Endpoint, voice: string, needs: { parser: Parser; log: Logger }): Tool {
+  const speak = createSpeaker(endpoint, voice);
+  const written = (text: string): Parcel => ({ kind: "markdown", text, noPreview: true });
+
+  async function record(text: string, { scope, signal }: ToolContext): Promise<[Parcel, number]> {
+    let spent = 0;
+    try {
+      const { type, bytes: audio, tokens } = await speak(text, signal);
+      spent = tokens;
+      const bytes = type === "raw" ? await needs.parser.run(scope.id, "encodeMp3", audio, signal) : audio;
+      const name = type === "ogg" ? "voice.ogg" : "voice.mp3";
+      return [{ kind: "file", as: "voice", name, bytes, fallback: text }, spent];
+    } catch (error) {
+      signal.throwIfAborted();
+      needs.log.warn({ err: classify(error) }, "speech failed");
+      return [written(text), spent];
+    }
+  }
+
+  return defineTool({
+    name: "send_voice",
+    description: "Send a voice note, when asked to speak. Plain words, no Markdown.",
+    effect: "send",
+    paid: true,
+    schema: z.object({ text: z.string().trim().min(1).max(MAX_TEXT_LENGTH), final: finalFlag.optional() }),
+    async run({ text }, context) {
+      const notes: string[] = [];
+      let rest = text;
+      while (rest && notes.length < MAX_NOTES) {
+        const end = noteEnd(rest);
+        notes.push(rest.slice(0, end).trim());
+        rest = rest.slice(end).trim();
+      }
+      const recorded = await Promise.all(notes.map((note) => record(note, context)));
+      const outbox = [...recorded.map(([parcel]) => parcel), ...(rest ? [written(rest)] : [])];
+      return {
+        text: outbox.every(({ kind }) => kind === "file")
+          ? "Sent."
+          : "Sent, as text where it could not be spoken.",
+        outbox,
+        said: text,
+        tokens: recorded.reduce((sum, [, tokens]) => sum + tokens, 0),
+      };
+    },
+  });
+}
