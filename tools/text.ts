@@ -3,7 +3,10 @@ const ENCODINGS = `utf-8 utf-8-sig utf-16 windows-1250 windows-1251 windows-1252
   windows-1255 windows-1256 koi8-r shift_jis euc-jp euc-kr gb18030 big5`.split(/\s+/);
 
 async function decode(bytes: Uint8Array, hints: (guess: string) => object): Promise<string> {
-  const [{ chardet }, { decodeBuffer }] = await Promise.all([import("jschardet"), import("encoding-sniffer")]);
+  const [{ chardet }, { decodeBuffer }] = await Promise.all([
+    import("jschardet"),
+    import("encoding-sniffer"),
+  ]);
   const { encoding } = chardet.detect(bytes, { includeEncodings: ENCODINGS, maxBytes: bytes.length + 1 });
   return decodeBuffer(Buffer.from(bytes), hints(encoding ?? "utf-8"));
 }
