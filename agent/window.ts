@@ -86,7 +86,9 @@ export function fitWindow(items: Item[], budget: number): { items: Item[]; pictu
     .slice(-Math.max(1, Math.min(MAX_PICTURES, Math.floor(budget / 3 / PICTURE_TOKENS))));
   let left = budget - pictures.length * PICTURE_TOKENS;
   const kept: Item[][] = [];
-  for (const turn of turns.toReversed()) {
+  for (const whole of turns.toReversed()) {
+    const turn =
+      kept.length < PICTURE_TURNS ? whole : whole.map((item) => ({ ...item, pictures: undefined }));
     // The turn before this one is what "and the rest?" refers to, so it is shortened sooner than dropped.
     const fitted = kept.length < 2 ? squeeze(turn, left) : turn;
     left -= tokensOf(fitted);

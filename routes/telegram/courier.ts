@@ -28,7 +28,7 @@ const UPLOADS = { photo: "sendPhoto", document: "sendDocument", voice: "sendVoic
 
 /** What to send in place of a file that was refused. */
 function substitute(item: Extract<Outgoing, { kind: "file" }>): Outgoing {
-  if (item.fallback) return { kind: "markdown", text: item.fallback };
+  if (item.fallback) return { kind: "markdown", text: item.fallback, noPreview: true };
   return item.as === "document" ? notice("fileNotSent", { name: item.name }) : { ...item, as: "document" };
 }
 
