@@ -76,6 +76,7 @@ async function takeUploads(entries: Entry[], base: Omit<Intake, "share">): Promi
   const all = entries.flatMap((entry) => entry.attachments.map((attachment) => ({ entry, attachment })));
   const wordy = all.filter(({ attachment }) => !/photo|preview|sticker/.test(attachment.stem)).length;
   const intake = { ...base, share: Math.max(MIN_SHARE, Math.floor(FILE_BUDGET / (wordy || 1))) };
+  if (all.some(({ attachment }) => attachment.use === "content")) base.edge.media.parser.warm();
   while (all.length > 0) {
     const batch = all.splice(0, DOWNLOADS_AT_ONCE);
     const files = await Promise.all(batch.map(({ attachment }) => fetchAttachment(intake, attachment)));

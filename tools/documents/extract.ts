@@ -46,19 +46,27 @@ async function docxText(buffer: Buffer): Promise<string> {
   return outlineOf((await mammoth.convertToHtml({ buffer }, { convertImage })).value);
 }
 
+/** Exports leave stray NULs in text, so one control character proves nothing. */
+function isBinary(text: string): boolean {
+  const codes = Array.from(text.slice(0, 8000), (character) => character.charCodeAt(0));
+  const share = (from: number, to: number) =>
+    codes.filter((code) => code >= from && code <= to).length / codes.length;
+  return share(0, 0) > 0.3 || (share(0, 0) > 0 && share(1, 8) > 0.01);
+}
+
 async function textOf({ bytes, web }: Source): Promise<string | undefined> {
   const head = bytes.toString("latin1", 0, 64);
   if (/^\s*%PDF-/.test(head)) return pdfText(bytes);
   if (head.startsWith("PK\x03\x04")) return bytes.includes("word/document") ? docxText(bytes) : undefined;
   const text = await (web ? decodeResponse(bytes, web.charset) : decodeText(bytes));
-  if (text.slice(0, 8000).includes("\0")) return undefined;
+  if (isBinary(text)) return undefined;
   const isHtml = web?.type ? /html/.test(web.type) : /^\s*<(!doctype html|html)/i.test(text);
   return web && isHtml ? readableOf(text, web.url) : text;
 }
 
 export async function extract(source: Source): Promise<Content> {
   if (pictureType(source.bytes)) return { kind: "picture" };
-  const text = (await textOf(source))?.replace(/\r\n?/g, "\n");
+  const text = (await textOf(source))?.replace(/\r\n?/g, "\n").replaceAll("\0", "");
   if (text === undefined) return { kind: "other" };
   const rest = text.length > MAX_TEXT_LENGTH ? "\n[The rest is too long to read as text.]" : "";
   return { kind: "text", text: text.slice(0, MAX_TEXT_LENGTH) + rest };

@@ -16,6 +16,8 @@ export interface Parser {
     input: Parameters<Tasks[Name]>[0],
     signal?: AbortSignal,
   ): Promise<Awaited<ReturnType<Tasks[Name]>>>;
+  /** Starts a process now, so that it is ready when a download ends. */
+  warm(this: void): void;
   close(): void;
 }
 
@@ -48,6 +50,10 @@ export function createParser(): Parser {
     child.kill("SIGKILL");
   }
 
+  function rest(child: ChildProcess): void {
+    idle.set(child, setTimeout(end, IDLE_MS, child));
+  }
+
   function take(): ChildProcess {
     const rested = [...idle.keys()].at(-1);
     if (rested) {
@@ -72,7 +78,7 @@ export function createParser(): Parser {
     try {
       const [reply] = (await once(child, "message", { signal: ending.signal })) as [Reply];
       if (reply.bloated) end(child);
-      else idle.set(child, setTimeout(end, IDLE_MS, child));
+      else rest(child);
       return reply;
     } catch {
       end(child);
@@ -99,6 +105,9 @@ export function createParser(): Parser {
         busyScopes.delete(scopeId);
         admitWaiting();
       }
+    },
+    warm() {
+      if (children.size === 0) rest(take());
     },
     close() {
       for (const child of children) end(child);

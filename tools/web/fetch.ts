@@ -17,6 +17,7 @@ export function fetchTool(guardedFetch: typeof fetch, parser: Parser, workspaces
     name: "web_fetch",
     description: "Read a web page, PDF or other text at a URL.",
     effect: "read",
+    prepare: parser.warm,
     schema: z.object({
       url: z.string().trim().min(1).max(8000).transform(withScheme),
       offset: offsetArgument,
