@@ -14,15 +14,17 @@ export interface Reporting {
 const round = (ms: number) => Math.round(ms * 10) / 10;
 
 export async function openReporting(settings: Settings, db: Db, log: Logger): Promise<Reporting> {
-  const { SKYE_METRICS_TOKEN: token } = settings;
+  const { SKYE_METRICS_TOKEN: token, OTEL_EXPORTER_OTLP_ENDPOINT: collector } = settings;
   const metrics = token ? (await import("./metrics.ts")).createMetrics(db) : undefined;
+  const tracing = collector ? (await import("./tracing.ts")).createTracing(collector) : undefined;
   return {
     onReport(report) {
       const { totalMs, modelMs, toolMs, phases: _, ...rest } = report;
       log.info({ ...rest, totalMs: round(totalMs), modelMs: round(modelMs), toolMs: round(toolMs) }, "turn");
       metrics?.observe(report);
+      tracing?.observe(report);
     },
     metrics: token && metrics ? { token, render: metrics.render } : undefined,
-    close: async () => {},
+    close: async () => tracing?.close(),
   };
 }
