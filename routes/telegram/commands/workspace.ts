@@ -1,7 +1,89 @@
-import type { Command } from "../command.ts";
+import { shorten } from "../../../agent/text.ts";
+import type { Screen } from "../../../db/outbox.ts";
+import { button } from "../buttons.ts";
+import { confirm, finishWork, localeOf, paginate, queueWork, type Command, type Visit } from "../command.ts";
+import { catalogue, formatBytes, formatTime } from "../wording.ts";
+
+const PAGE_SIZE = 15;
+
+const words = catalogue({
+  en: {
+    title: "Workspace",
+    empty: "There are no files yet. Those that you send me, and those that I make, are kept here.",
+    size: (used: string, limit: string, count: number) => `${used} of ${limit} used. Files: ${count}.`,
+    expiry: (time: string) => `If it is not used again, it will be deleted on ${time}.`,
+    clear: "Clear",
+    sure: "Delete every file in the workspace? This cannot be undone.",
+    yes: "Delete all files",
+    clearing: "Clearing the workspace…",
+    cleared: "The workspace is empty now.",
+  },
+  ru: {
+    title: "Рабочая папка",
+    empty: "Файлов пока нет. Здесь хранятся те, что вы мне присылаете, и те, что создаю я.",
+    size: (used, limit, count) => `Занято ${used} из ${limit}. Файлов: ${count}.`,
+    expiry: (time) => `Если ею не пользоваться, она будет удалена ${time}.`,
+    clear: "Очистить",
+    sure: "Удалить все файлы из рабочей папки? Отменить это нельзя.",
+    yes: "Удалить все файлы",
+    clearing: "Очищаю рабочую папку…",
+    cleared: "Рабочая папка очищена.",
+  },
+});
+
+// It opens no file, so it need not wait for the chat's lock.
+async function show(visit: Visit, page: string): Promise<Screen> {
+  const { edge, scope, language } = visit;
+  const say = words[language];
+  const [{ files, bytes, entries }, times] = await Promise.all([
+    edge.workspaces.survey(scope.id),
+    edge.workspaces.times(scope.id),
+  ]);
+  if (!times || entries === 0) return { title: say.title, text: say.empty };
+  // A file of a few bytes shows as 0.1 kB, not as empty.
+  const size = (count: number) => formatBytes(count && Math.max(count, 103), language);
+  const { items, pager } = paginate(
+    files.sort((a, b) => b.changedMs - a.changedMs),
+    page,
+    (label, to) => button(label, "workspace", "show", to),
+    PAGE_SIZE,
+  );
+  const lines = [
+    say.size(size(bytes), size(edge.settings.workspaces.maxBytes), files.length),
+    say.expiry(formatTime(times.expiresAt, visit)),
+    "",
+    ...items.map((file) => `${shorten(file.path, 100)} · ${size(file.size)}`),
+  ];
+  return {
+    title: say.title,
+    text: lines.join("\n"),
+    buttons: [pager, [button(say.clear, "workspace", "ask")]],
+  };
+}
 
 export const workspace: Command = {
   name: "workspace",
-  about: { en: "workspace", ru: "workspace" },
-  run() {},
+  about: { en: "See or clear this chat's files", ru: "Посмотреть или удалить файлы этого чата" },
+  run: show,
+  actions: {
+    show: { run: show },
+    ask: {
+      permission: "clear",
+      run(visit) {
+        const { sure, yes } = words[visit.language];
+        return confirm(visit, sure, button(yes, "workspace", "clear"), button("", "workspace", "show"));
+      },
+    },
+    clear: {
+      permission: "clear",
+      async run(visit) {
+        await queueWork(visit, "workspace");
+        return { text: words[visit.language].clearing };
+      },
+    },
+  },
+  async work({ workspaces }, work) {
+    await workspaces.remove(work.scope.id);
+    await finishWork(work, words[localeOf(work.scope).language].cleared);
+  },
 };
