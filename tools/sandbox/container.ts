@@ -17,7 +17,7 @@ const CPUS = 1;
 /** The runner's own time limit is a fallback for a frozen Skye, so it comes later. */
 const GRACE_SECONDS = 5;
 
-const FILES = { bash: "command.sh", python3: "code.py" };
+const FILES = { bash: "command.sh", python3: "main.py" };
 
 export interface Program {
   interpreter: keyof typeof FILES;
