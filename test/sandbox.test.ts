@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { readFile, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import t from "tap";
 import { packagePath } from "../db/package.ts";
 import { containersOf, relayTo, useEngine, useTool } from "./support/docker.ts";
@@ -164,6 +164,21 @@ t.test("containers are capped, and /stop frees a place for the chat that waits",
   await noContainers();
 });
 
+t.test("a command that another process left running is ended before files are touched", async (t) => {
+  const ann = skye.person();
+  await useTool(ann, "write_file", { path: "a", content: "text" });
+  const left = await docker.createContainer({
+    Image: "skye-sandbox",
+    Cmd: ["sleep", "60"],
+    HostConfig: { NetworkMode: "none" },
+  });
+  await left.start();
+  const folder = await skye.workspaceOf(ann);
+  await writeFile(join(folder, "../.running", basename(folder)), left.id);
+  t.match(await useTool(ann, "read_file", { path: "a" }), "text");
+  await t.rejects(left.inspect(), { statusCode: 404 });
+});
+
 t.test("an engine failure is explained, reported to the owners, and passes", async (t) => {
   const ann = skye.person();
   relay.cut();
@@ -195,6 +210,14 @@ t.test("a crash and a timeout leave no container, and others' containers are lef
   t.ok(await foreign.inspect());
 });
 
+t.test("a missing image is built in the background, and the tools then appear", async (t) => {
+  const image = `skye-test-${process.pid}`;
+  const run = await skye.restart("SIGTERM", { SKYE_SANDBOX_IMAGE: image });
+  t.teardown(() => docker.getImage(image).remove());
+  await until(() => run.output.includes("the sandbox image is built"), "the build", 200_000);
+  t.equal(await shell(skye.person(), "true"), "Exit code 0.");
+});
+
 t.test("from inside a container, without root, a named volume's workspaces reach the sandbox", async (t) => {
   const volume = await docker.createVolume({});
   const name = volume.Name ?? volume.name;
@@ -205,17 +228,17 @@ t.test("from inside a container, without root, a named volume's workspaces reach
     const { parseConfig } = await import("/app/server/config.ts");
     const { checkSandbox } = await import("/app/tools/sandbox/check.ts");
     const { tools } = parseConfig({ SKYE_DATA_DIR: "/data", DOCKER_HOST: "unix:///engine.sock" }, []);
-    console.log(JSON.stringify(await checkSandbox(tools)));`;
+    console.log("Found", JSON.stringify(await checkSandbox(tools)));`;
   const container = await docker.createContainer({
     Image: "skye-sandbox",
     User: "0",
     Tty: true,
-    Cmd: ["/node", "--input-type=module", "-e", script],
+    Cmd: ["/node/bin/node", "--input-type=module", "-e", script],
     HostConfig: {
       NetworkMode: "none",
       Binds: [
         `${name}:/data`,
-        `${process.execPath}:/node:ro`,
+        `${join(process.execPath, "../..")}:/node:ro`,
         `${packagePath()}:/app:ro`,
         `${socketPath}:/engine.sock`,
       ],

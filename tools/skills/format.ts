@@ -13,7 +13,8 @@ export function splitManifest(text: string): { header: string; instructions: str
   const end = lines.findIndex((line, index) => index > 0 && line.trimEnd() === "---");
   if (lines[0]?.trimEnd() !== "---" || end < 0) throw new SkillRefusal("noHeader");
   return {
-    header: lines.slice(1, end).join("\n"),
+    // Text that was copied from a page has no-break spaces, which YAML does not take for spaces.
+    header: lines.slice(1, end).join("\n").replaceAll("\u00a0", " "),
     instructions: lines
       .slice(end + 1)
       .join("\n")

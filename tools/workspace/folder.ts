@@ -92,7 +92,9 @@ export async function surveyTree(root: string): Promise<Survey> {
         const path = prefix + name.toString();
         if (found?.isDirectory()) await visit(folder.at(name), `${path}/`, depth + 1).catch(absent);
         if (!found?.isFile()) continue;
-        survey.files.push({ path, size: found.size, changedMs: found.ctimeMs });
+        // Restored from a backup by root, it would be read-only to commands.
+        if (found.uid !== OWNER.uid) await giveToOwner(folder.at(name)).catch(absent);
+        survey.files.push({ path, size: found.size, changedMs: found.mtimeMs });
         survey.bytes += spaceOf(found);
       }
     }
