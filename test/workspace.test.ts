@@ -108,7 +108,7 @@ t.test("a folder swapped for a link during reads never leads outside", async (t)
 });
 
 t.test("any name becomes one visible file name", async (t) => {
-  fc.assert(
+  await fc.assert(
     fc.property(fc.string({ unit: "binary", maxLength: 300, size: "max" }), (chosen) => {
       const name = safeName(chosen, 12);
       return /^[^./][^/]*$/.test(name) && !name.includes("\0") && Buffer.byteLength(name) <= 255;
