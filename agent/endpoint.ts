@@ -7,8 +7,9 @@ export interface Endpoint {
 }
 
 /** A client that takes nothing from the environment, logs nothing and leaves retries to its caller. */
-export function clientFor(endpoint: Omit<Endpoint, "model">): OpenAI {
+export function clientFor(endpoint: Omit<Endpoint, "model">, fetch?: typeof globalThis.fetch): OpenAI {
   return new OpenAI({
+    fetch,
     baseURL: endpoint.baseUrl,
     apiKey: endpoint.apiKey ?? "unused",
     defaultHeaders: endpoint.apiKey ? {} : { Authorization: null },

@@ -34,6 +34,7 @@ export class Ledger {
   #label: string | undefined;
   #beforeSending: () => Promise<void>;
   #pending: Addition[] = [];
+  #earlier: Promise<void> | undefined;
 
   /** With an automation's `label`, the items stay out of the conversation and only what is said joins it. */
   constructor(
@@ -55,7 +56,15 @@ export class Ledger {
     this.#pending.push(addition);
   }
 
+  /** Commits without holding the turn up. The next commit waits for this one, and fails if it did. */
+  commitMeanwhile(marks: Step): void {
+    this.#earlier = this.#work.commit(this.#step(this.#pending, marks));
+    this.#earlier.catch(() => {});
+    this.#pending = [];
+  }
+
   async commit(marks: Step = {}): Promise<void> {
+    await this.#earlier;
     if (marks.end || this.#pending.some(({ outbox }) => outbox?.length)) await this.#beforeSending();
     await this.#work.commit(this.#step(this.#pending, marks));
     this.#pending = [];
@@ -63,6 +72,7 @@ export class Ledger {
 
   /** Commits together with whatever `effect` does in the transaction. If it throws, nothing is stored. */
   async commitWith(effect: (tx: Db) => Promise<Addition>, marks: Step = {}): Promise<void> {
+    await this.#earlier;
     let addition: Addition = {};
     await this.#work.commit(async (tx) =>
       this.#step([...this.#pending, (addition = await effect(tx))], marks),

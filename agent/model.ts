@@ -8,6 +8,7 @@ import { classify, ModelError, type ModelFailure } from "./model-error.ts";
 import { portableId, toFunction, toMessages, type Prompt } from "./request.ts";
 import { absorb, callsOf, emptyDraft, proseOf, type Chunk, type Draft } from "./stream.ts";
 import { estimateTokens } from "./text.ts";
+import { leanFetch } from "./transport.ts";
 
 export interface ModelSettings {
   main: Endpoint;
@@ -56,7 +57,13 @@ const MAX_REPLY_LENGTH = 1_000_000;
 function targetFor(endpoint: Endpoint, options: Record<string, unknown>): Target {
   const { baseUrl, model } = endpoint;
   const source = portableId(`${baseUrl} ${model}`);
-  return { client: clientFor(endpoint), model, source, options, quirks: knownQuirks(baseUrl, model) };
+  return {
+    client: clientFor(endpoint, leanFetch),
+    model,
+    source,
+    options,
+    quirks: knownQuirks(baseUrl, model),
+  };
 }
 
 function bodyFor({ model, source, options, quirks }: Target, ask: Ask): Record<string, unknown> {

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Db } from "../db/database.ts";
 import { Fault } from "../db/fault.ts";
+import type { Context } from "../db/history.ts";
 import type { Parcel } from "../db/outbox.ts";
 import type { Place, Scope } from "../db/scopes.ts";
 import type { Actor, Permission } from "./permissions.ts";
@@ -20,6 +21,8 @@ export interface ToolContext {
   actor: Actor;
   limits: Limits;
   jobId: number;
+  /** What the scope had when the turn began. */
+  holds: Context["holds"];
   /** For an automation's turn, what the conversation calls it. */
   label?: string;
   /** One object for the whole turn. Aborts when the turn is stopped, runs out of time or ends. */

@@ -12,10 +12,9 @@ import { ModelError } from "./model-error.ts";
 import type { Model, Reply } from "./model.ts";
 import type { Actor } from "./permissions.ts";
 import { quotaRefusal, type Quotas } from "./quota.ts";
-import { toFunction } from "./request.ts";
 import { estimateTokens, untrusted } from "./text.ts";
 import type { Limits, Tool, ToolContext, ToolSource } from "./tool.ts";
-import { fitWindow, tokensOf } from "./window.ts";
+import { fitWindow, tokensOf, toolTokens } from "./window.ts";
 import type { Work } from "./work.ts";
 
 /** What every turn of a process shares. */
@@ -111,6 +110,7 @@ class Turn {
       signal,
       label,
       jobId: work.job.id,
+      holds: stored.holds,
     };
     this.#stored = { ...stored, rows: stored.rows.filter((row) => row.job_id !== work.job.id) };
     const own = stored.rows.filter((row) => row.job_id === work.job.id).map((row) => row.item);
@@ -176,6 +176,7 @@ class Turn {
     ];
     if (calls) this.#ledger.add({ item: { role: "assistant", text: "", calls, source: "" } });
     if (alongside) await this.#ledger.commitWith((tx) => alongside(tx).then(() => ({})), marks);
+    else if (item && !opening.outbox?.length) this.#ledger.commitMeanwhile(marks);
     else await this.#ledger.commit(marks);
     this.#stored.rows = this.#stored.rows.filter((row) => row.job_id !== withdraws);
     return !!item;
@@ -198,7 +199,7 @@ class Turn {
       .filter((tool) => tool.effect === "send" || within(context.limits.tools, tool));
     this.#system = systemPrompt(context, this.#tools, agent);
     this.#note = note;
-    const fixed = estimateTokens(this.#system + note + JSON.stringify(this.#shownTools().map(toFunction)));
+    const fixed = estimateTokens(this.#system + note) + toolTokens(this.#shownTools());
     this.#historyTokens = Math.max(MIN_HISTORY_TOKENS, this.#assistant.contextTokens - fixed);
   }
 

@@ -1,6 +1,7 @@
 /** Choosing what part of a conversation fits into one request. */
 import type { Item, ToolItem } from "../db/history.ts";
 import { clip, estimateTokens } from "./text.ts";
+import type { Tool } from "./tool.ts";
 
 const PICTURE_TOKENS = 1000;
 const MAX_PICTURES = 10;
@@ -15,6 +16,18 @@ export function tokensOf(items: Item[]): number {
     if (item.role !== "assistant") continue;
     for (const call of item.calls) tokens += 16 + estimateTokens(call.arguments);
     if (item.reasoning) tokens += estimateTokens(JSON.stringify(item.reasoning));
+  }
+  return tokens;
+}
+
+const schemaTokens = new WeakMap<object, number>();
+
+export function toolTokens(tools: Tool[]): number {
+  let tokens = 0;
+  for (const { description, parameters } of tools) {
+    if (!schemaTokens.has(parameters))
+      schemaTokens.set(parameters, estimateTokens(JSON.stringify(parameters)));
+    tokens += 24 + estimateTokens(description) + schemaTokens.get(parameters)!;
   }
   return tokens;
 }

@@ -66,6 +66,8 @@ export interface Context extends Conversation {
   /** Every fact while they are few; one more than that shows that they are many. */
   facts: Fact[];
   spent: Spent;
+  /** Most scopes have neither, and so need not be asked for them. */
+  holds: { skills: boolean; connections: boolean };
 }
 
 /** Rows read for one request; a conversation nearing this is summarised, however short they are. */
@@ -90,6 +92,9 @@ export async function loadContext(db: Db, job: Job, replay: boolean): Promise<Co
       (select coalesce(json_agg(f order by id), '[]') from (
         select id, fact from facts where scope_id = s.id and s.memory_on limit ${sql.lit(FEW_FACTS + 1)}
       ) f) as facts,
+      json_build_object('skills', exists (select from skills where scope_id = s.id),
+        'connections', exists (select from connections where scope_id = s.id)
+          or exists (select from connection_shares where scope_id = s.id)) as holds,
       ${spentToday(job.scope_id)} as spent
     from scopes s left join conversations c on c.scope_id = s.id and c.topic = ${job.topic}
     where s.id = ${job.scope_id}`.execute(db);

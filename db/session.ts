@@ -25,10 +25,10 @@ export async function openSession(
   url: string,
   onNotification: (kind: Notification, id: number) => void,
 ): Promise<Session> {
-  const client = new pg.Client({ ...clientSettings(url), query_timeout: LOCK_TIMEOUT_MS });
+  // Pipelined, or in a crowd each lock would wait a turn of the event loop for the one before.
+  const client = new pg.Client({ ...clientSettings(url), query_timeout: LOCK_TIMEOUT_MS, pipeline: true });
   const lost = new AbortController();
   let heardAt = Date.now();
-  let queue: Promise<unknown> = Promise.resolve();
 
   async function close(): Promise<void> {
     clearInterval(heartbeat);
@@ -36,16 +36,17 @@ export async function openSession(
     await client.end();
   }
 
-  function ask<Row extends object>(query: pg.QueryConfig): Promise<Row | undefined> {
-    const answer = queue.then(async () => {
-      const askedAt = Date.now();
-      const result = await client.query<Row>(query);
+  async function ask<Row extends object>(query: pg.QueryConfig): Promise<Row | undefined> {
+    const askedAt = Date.now();
+    try {
+      const { rows } = await client.query<Row>(query);
       heardAt = askedAt;
-      return result.rows?.[0];
-    });
-    // After a failure nobody knows which locks are held, so all are given up.
-    queue = answer.catch(() => void close());
-    return answer;
+      return rows?.[0];
+    } catch (error) {
+      // After a failure nobody knows which locks are held, so all are given up.
+      void close();
+      throw error;
+    }
   }
 
   const heartbeat = setInterval(() => void ask({ text: "select" }).catch(() => {}), HEARTBEAT_MS);

@@ -24,9 +24,9 @@ export async function recordUpdate(
   update: { id: number; chatId: number; senderId: number; topic: number },
 ): Promise<Arrival | null> {
   const { id, chatId, senderId, topic } = update;
-  const { rows } = await sql<Scope & Omit<Arrival, "scope">>`
+  const { rows } = await sql<Arrival>`
     with fresh as (insert into updates (id) values (${id}) on conflict do nothing returning id)
-    select s.*, pending.*,
+    select to_json(s) as scope, pending.*,
       (select json_build_object('access', access, 'is_owner', is_owner) from scopes
         where chat_id = ${senderId}) as sender,
       (select question from dialogues where scope_id = s.id and sender_id = ${senderId} and topic = ${topic}
@@ -37,7 +37,5 @@ export async function recordUpdate(
         and sender_id = ${senderId} and topic = ${topic} and run_at > now()) > 0 as continues
       from jobs where scope_id = s.id and state in ('waiting', 'running')
     ) pending`.execute(tx);
-  if (!rows[0]) return null;
-  const { sender, question, backlog, busy, continues, ...scope } = rows[0];
-  return { scope: scope.id === null ? null : scope, sender, question, backlog, busy, continues };
+  return rows[0] ?? null;
 }

@@ -92,6 +92,19 @@ t.test("OpenAI: function tools come with reasoning switched off", async (t) => {
   }
 });
 
+t.test("the connection is kept, even when the response ends after its last event", async (t) => {
+  const ann = skye.person();
+  async function stream({ delta, response }) {
+    delta({ content: "Hi." }, "stop");
+    response.write("data: [DONE]\n\n");
+    await sleep(20);
+    response.end();
+  }
+  model.on("keep alive", { stream });
+  for (let count = 0; count < 4; count++) await ann.ask("keep alive").then(() => sleep(100));
+  t.ok(new Set(model.about("keep alive").map(({ port }) => port)).size <= 2);
+});
+
 t.test("broken streams are tried again", async (t) => {
   const ann = await userOf("groq");
   const breaks = {

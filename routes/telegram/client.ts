@@ -52,6 +52,8 @@ export interface TelegramClient {
   download(fileId: string, signal: AbortSignal): Promise<Buffer>;
   /** How long Telegram has told this process to leave the chat alone. */
   quietForMs(chatId: number): number;
+  /** Whether a call that nobody depends on may be made now. In a crowd, those give way to answers. */
+  takeSpareCall(): boolean;
 }
 
 export interface TelegramSettings {
@@ -60,6 +62,7 @@ export interface TelegramSettings {
 }
 
 export const MAX_DOWNLOAD_BYTES = 20 * 2 ** 20;
+const SPARE_CALLS_A_SECOND = 60;
 const TIMEOUT_MS = 30_000;
 const DOWNLOAD_TIMEOUT_MS = 120_000;
 
@@ -69,6 +72,7 @@ export function createTelegramClient(
 ): TelegramClient {
   const api = new Telegram(token, { apiRoot: `${apiRoot}/` });
   const quietUntil = new Map<number, number>();
+  let spare = { second: 0, taken: 0 };
   let me: Promise<UserFromGetMe> | undefined;
 
   function hush(chatId: number, ms: number): void {
@@ -127,6 +131,11 @@ export function createTelegramClient(
         signal.throwIfAborted();
       }
       throw new TelegramOutage("a download", status);
+    },
+    takeSpareCall() {
+      const second = Math.floor(Date.now() / 1000);
+      if (spare.second !== second) spare = { second, taken: 0 };
+      return ++spare.taken <= SPARE_CALLS_A_SECOND;
     },
     quietForMs: (chatId) => Math.max(0, (quietUntil.get(chatId) ?? 0) - Date.now()),
   };

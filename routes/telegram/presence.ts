@@ -82,6 +82,7 @@ export function createPresence(telegram: TelegramClient, work: Work, isForum = f
     const styled = drafting ? content() : { text: "", entities: [] };
     if (styled.text === last.text && Date.now() - last.at < (drafting ? DRAFT_REFRESH_MS : TYPING_REFRESH_MS))
       return;
+    if (!telegram.takeSpareCall()) return;
     last = { text: styled.text, at: Date.now() };
     const cancel = new AbortController();
     const options = { signal: cancel.signal, timeoutMs: 5000 };

@@ -71,6 +71,7 @@ export function createTerminal(
       me: unavailable,
       download: unavailable,
       quietForMs: () => 0,
+      takeSpareCall: () => false,
     },
     updateFor(line) {
       // Negative, so that it cannot be taken for a repeat of one of Telegram's.

@@ -110,7 +110,7 @@ export async function startModel() {
     if (incoming.url !== "/v1/chat/completions")
       return sendJson(response, 404, failure(404, "Not found").body);
     const request = describe(JSON.parse(body), incoming.headers, String(body));
-    model.requests.push(request);
+    model.requests.push(Object.assign(request, { port: incoming.socket.remotePort }));
     response.on("close", () => (request.aborted = !response.writableEnded));
     const reply = await replyTo(request);
     if (reply.wait) await (typeof reply.wait === "number" ? sleep(reply.wait) : reply.wait);

@@ -163,8 +163,10 @@ export async function openConnections(
   return {
     provided,
     probe: createProbe(guardedFetch, settings.baseUrl),
-    async tools({ scope, limits }) {
-      const servers = (await serversOf(scope)).filter(({ tools }) => tools.length > 0);
+    async tools({ scope, limits, holds }) {
+      const servers = (await (holds.connections ? serversOf : provided)(scope)).filter(
+        ({ tools }) => tools.length > 0,
+      );
       if (servers.length === 0) return [];
       const standing = limits.trigger === "hook" ? [] : await standingApprovals(db, scope.id);
       const tools = servers.flatMap((server) =>

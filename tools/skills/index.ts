@@ -80,8 +80,9 @@ export async function loadSkills({ log, workspaces, settings }: Needs): Promise<
 
   return {
     shared: [...shared.values()],
-    async tools({ db, scope }) {
-      const all = byName<SkillHeading>([...shared.values(), ...(await listSkills(db, scope.id))]);
+    async tools({ db, scope, holds }) {
+      const own = holds.skills ? await listSkills(db, scope.id) : [];
+      const all = byName<SkillHeading>([...shared.values(), ...own]);
       const list = [...all.values()].map(({ name, description }) => `- ${name}: ${description}`).join("\n");
       return [
         {
