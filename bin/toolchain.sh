@@ -15,13 +15,18 @@ fail() {
   exit 1
 }
 
-# Runs a command while no other launcher installs anything.
+# exclusively FOLDER COMMAND: runs it while no other launcher installs into that folder.
 exclusively() (
   umask 022
-  mkdir -p "$toolchain" || exit 1
-  exec 9>"$toolchain/lock"
-  if command -v flock >/dev/null; then flock 9; fi
-  "$@" >&2
+  mkdir -p "$1" || fail "Cannot create $1. Set SKYE_TOOLCHAIN_DIR."
+  exec 9<"$1"
+  if command -v flock >/dev/null && ! flock -n 9; then
+    echo "skye: waiting for another installation in $1" >&2
+    flock 9
+  fi
+  shift
+  # A child that lingers must not keep the lock, and none may eat the input that is meant for Skye.
+  "$@" >&2 9<&- </dev/null
 )
 
 # from_conda FOLDER PACKAGE
@@ -39,7 +44,7 @@ node_from_npm() {
   echo "skye: installing Node 24 into $1 (once)"
   rm -rf "$1" && mkdir -p "$1"
   echo '{"dependencies":{"node":"24"},"allowScripts":{"node":true}}' >"$1/package.json"
-  (cd "$1" && npm install --prefix . --no-audit --no-fund) &&
+  (cd "$1" && npm install --global=false --prefix . --no-audit --no-fund) &&
     ln -s node_modules/node/bin "$1/bin" && "$1/bin/node" -v && touch "$1/ready"
 }
 
@@ -48,8 +53,8 @@ use_node() {
   version=${version#v}
   [ "${version%%.*}" -ge 24 ] && return 0
   [ -f "$toolchain/node24/ready" ] ||
-    exclusively from_conda "$toolchain/node24" nodejs=24 ||
-    exclusively node_from_npm "$toolchain/node24" ||
+    exclusively "$toolchain" from_conda "$toolchain/node24" nodejs=24 ||
+    exclusively "$toolchain" node_from_npm "$toolchain/node24" ||
     fail "Node 24 or newer is needed. Install it from https://nodejs.org, or install micromamba and run this again."
   PATH=$toolchain/node24/bin:$PATH
 }
@@ -61,14 +66,14 @@ dependencies_are_current() {
 install_dependencies() {
   dependencies_are_current && return 0
   echo "skye: installing dependencies"
-  (cd "$root" && npm ci --include=dev --ignore-scripts --no-audit --no-fund &&
+  (cd "$root" && npm ci --global=false --prefix . --prefer-offline --include=dev --ignore-scripts --no-audit --no-fund &&
     cp package-lock.json node_modules/.skye-lock)
 }
 
 # Only a checkout has a lock file; an installed package got its dependencies from npm.
 use_dependencies() {
   [ -f "$root/package-lock.json" ] || return 0
-  dependencies_are_current || exclusively install_dependencies || fail "npm ci failed."
+  dependencies_are_current || exclusively "$root" install_dependencies || fail "npm ci failed."
 }
 
 # Prints the folder of PostgreSQL's programs: of major version $1, or else any from 15 on.
@@ -85,7 +90,7 @@ find_postgres() {
   done
   major=${1:-17}
   [ -f "$toolchain/postgres$major/ready" ] ||
-    exclusively from_conda "$toolchain/postgres$major" "postgresql=$major" ||
+    exclusively "$toolchain" from_conda "$toolchain/postgres$major" "postgresql=$major" ||
     fail "PostgreSQL ${1:-15 or newer} is needed. Install it (apt install postgresql${1:+-$1}, or brew install postgresql@$major), or install micromamba, or set DATABASE_URL."
   echo "$toolchain/postgres$major/bin"
 }

@@ -19,7 +19,9 @@ export async function checkToken(config: Pick<Config, "telegram">): Promise<stri
   }
 }
 
-export async function checkModel(config: Pick<Config, "model">): Promise<string> {
+export async function probeModel(
+  config: Pick<Config, "model">,
+): Promise<{ callsTools: boolean; detail: string }> {
   const probe = defineTool({
     name: "send_message",
     description: "Send a message.",
@@ -42,7 +44,13 @@ export async function checkModel(config: Pick<Config, "model">): Promise<string>
   }).catch((error: unknown) =>
     Promise.reject(signal.aborted ? new Fault(`${model} did not answer in two minutes.`) : error),
   );
-  return item.calls.length > 0
+  const callsTools = item.calls.length > 0;
+  const detail = callsTools
     ? `${model} answers and calls tools.`
     : `${model} answers, but called no tool when asked to. Plain chat will work; tools may not.`;
+  return { callsTools, detail };
+}
+
+export async function checkModel(config: Pick<Config, "model">): Promise<string> {
+  return (await probeModel(config)).detail;
 }

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { enableCompileCache } from "node:module";
+import { enableCompileCache, flushCompileCache } from "node:module";
 import { Fault } from "../db/fault.ts";
 import { packagePath } from "../db/package.ts";
 
@@ -26,21 +26,48 @@ const SUBCOMMANDS: Subcommand[] = [
     about: "Build the image that code runs in",
     run: async (args) => (await import("./commands/sandbox.ts")).sandbox(args),
   },
+  {
+    usage: "doctor",
+    about: "Check everything that Skye depends on, and say how to mend it",
+    run: async () => (await import("./commands/doctor.ts")).doctor(),
+  },
+  {
+    usage: "backup FILE",
+    about: "Save the database, the secret and the workspaces; - is standard output",
+    run: async ([file]) => (await import("./commands/backup.ts")).backup(file!),
+  },
+  {
+    usage: "restore FILE",
+    about: "Load a backup into an empty installation; - is standard input",
+    run: async ([file]) => (await import("./commands/restore.ts")).restore(file!, false),
+  },
+  {
+    usage: "restore FILE --replace",
+    about: "Load a backup in place of the data that is here",
+    run: async ([file]) => (await import("./commands/restore.ts")).restore(file!, true),
+  },
+  {
+    usage: "reset-credentials",
+    about: "After losing SKYE_SECRET: drop webhook secrets and connections",
+    run: async () => (await import("./commands/reset-credentials.ts")).reset(),
+  },
 ];
 
 const HELP = `Usage: skye [command]
 
-${SUBCOMMANDS.map(({ usage, about }) => `  ${usage.padEnd(20)}${about}`).join("\n")}
+${SUBCOMMANDS.map(({ usage, about }) => `  ${usage.padEnd(24)}${about}`).join("\n")}
   --help, --version
 
 Settings come from the environment, then from .env in this folder. See docs/settings.md.`;
 
-/** Words in capitals stand for any argument. */
+/** Words in capitals stand for any argument but an option. */
 function matches({ usage }: Subcommand, args: string[]): boolean {
   const words = usage.split(" ");
   return (
     words.length === args.length &&
-    words.every((word, index) => /^[A-Z]+$/.test(word) || word === args[index])
+    words.every((word, index) =>
+      /^[A-Z]+$/.test(word) ? !/^(-.|$)/.test(args[index]!) : word === args[index],
+    )
   );
 }
 
@@ -54,6 +81,8 @@ async function main(args: string[]): Promise<void> {
   const subcommand = SUBCOMMANDS.find((candidate) => matches(candidate, args.length > 0 ? args : ["start"]));
   if (!subcommand) throw new Fault(`Unknown command.\n\n${HELP}`);
   enableCompileCache();
+  // Node writes the cache on exit, which a killed process never reaches.
+  setTimeout(flushCompileCache, 3000).unref();
   await subcommand.run(args.slice(1));
 }
 

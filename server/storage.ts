@@ -8,7 +8,7 @@ import { Fault } from "../db/fault.ts";
 import { migrate } from "../db/migrate.ts";
 import type { Config } from "./config.ts";
 
-export interface Storage {
+export interface Storage extends AsyncDisposable {
   db: Db;
   url: string;
   /** Absent with `DATABASE_URL`. */
@@ -20,22 +20,40 @@ export function secretFile(dataDir: string): string {
   return join(dataDir, "secret");
 }
 
-export async function readSecret({ settings, dataDir }: Config): Promise<string> {
-  if (settings.SKYE_SECRET) return settings.SKYE_SECRET;
+/** The secret in the data folder, if one has been made. */
+export async function storedSecret(dataDir: string): Promise<string | undefined> {
   const file = secretFile(dataDir);
-  const read = async () => (await readFile(file, "utf8")).trim();
-  return read().catch(async () => {
-    // Written aside and linked, so that of several first starts one wins and none reads half a file.
-    const draft = `${file}.${randomBytes(6).toString("hex")}`;
-    await writeFile(draft, randomBytes(32).toString("hex"), { mode: 0o600, flush: true });
-    await link(draft, file).catch(() => {});
-    await rm(draft);
-    return read();
-  });
+  try {
+    return (await readFile(file, "utf8")).trim();
+  } catch (error) {
+    const { code } = error as NodeJS.ErrnoException;
+    if (code === "ENOENT") return undefined;
+    throw new Fault(`Cannot read ${file} (${code}). Run Skye as the user who owns it.`);
+  }
 }
 
-/** Starts the private cluster where one is used, and connects. The schema is left as it is. */
-export async function connectStorage({ settings, dataDir }: Config): Promise<Storage> {
+export async function findSecret({ settings, dataDir }: Config): Promise<string | undefined> {
+  return settings.SKYE_SECRET ?? storedSecret(dataDir);
+}
+
+/** Makes a secret where there is none. */
+export async function readSecret(config: Config): Promise<string> {
+  const found = await findSecret(config);
+  if (found !== undefined) return found;
+  const file = secretFile(config.dataDir);
+  // Written aside and linked, so that of several first starts one wins and none reads half a file.
+  const draft = `${file}.${randomBytes(6).toString("hex")}`;
+  await writeFile(draft, randomBytes(32).toString("hex"), { mode: 0o600, flush: true });
+  await link(draft, file).catch(() => {});
+  await rm(draft);
+  return (await readFile(file, "utf8")).trim();
+}
+
+/** Starts the private cluster where one is used, and connects. Without `prepare`, the schema is left as it is. */
+export async function connectStorage(
+  { settings, dataDir }: Config,
+  prepare = (db: Db) => db.connection().execute(async () => {}),
+): Promise<Storage> {
   await mkdir(dataDir, { recursive: true, mode: 0o700 }).catch((cause: unknown) => {
     throw new Fault(`Cannot create the data folder ${dataDir}. Set SKYE_DATA_DIR.`, { cause });
   });
@@ -43,27 +61,24 @@ export async function connectStorage({ settings, dataDir }: Config): Promise<Sto
   await cluster?.ensureRunning();
   const url = cluster?.url ?? settings.DATABASE_URL!;
   const db = openDatabase(url);
-  return {
-    db,
-    url,
-    cluster,
-    async close() {
-      await db.destroy();
-      await cluster?.leave();
-    },
-  };
-}
 
-export async function openStorage(config: Config): Promise<Storage> {
-  const storage = await connectStorage(config);
+  async function close(): Promise<void> {
+    await db.destroy();
+    await cluster?.leave();
+  }
+
   try {
-    await migrate(storage.db);
-    return storage;
+    await prepare(db);
+    return { db, url, cluster, close, [Symbol.asyncDispose]: close };
   } catch (cause) {
-    await storage.close();
+    await close();
     if (cause instanceof Fault) throw cause;
     // No user data is involved yet, so Postgres's own words are safe, and they are what the operator needs.
     const { message, code } = cause as NodeJS.ErrnoException;
     throw new Fault(`Cannot use the database: ${message || code}. Check DATABASE_URL.`);
   }
+}
+
+export async function openStorage(config: Config): Promise<Storage> {
+  return connectStorage(config, migrate);
 }
