@@ -1,37 +1,17 @@
-import type { Logger } from "pino";
-import type { Db } from "../db/database.ts";
+/** One turn, from its opening through its steps to its end. */
 import { loadContext, type Context, type ToolCall, type UserItem } from "../db/history.ts";
+import type { Db } from "../db/database.ts";
 import { notice, type Notice } from "../db/notices.ts";
-import { charge } from "../db/usage.ts";
-import { maskSecrets, type Vault } from "../db/vault.ts";
+import { maskSecrets } from "../db/vault.ts";
+import { createAsker, type Asker } from "./asker.ts";
+import type { Assistant } from "./assistant.ts";
 import { needsReading, runCalls } from "./calls.ts";
-import type { Compactor } from "./compaction.ts";
-import { systemPrompt, volatileNote } from "./instructions.ts";
-import { Ledger, type Addition } from "./ledger.ts";
+import { Ledger, type Addition, type Exchange } from "./ledger.ts";
 import { ModelError } from "./model-error.ts";
-import type { Model, Reply } from "./model.ts";
 import type { Actor } from "./permissions.ts";
-import { quotaRefusal, type Quotas } from "./quota.ts";
-import { estimateTokens, untrusted } from "./text.ts";
-import type { Limits, Tool, ToolContext, ToolSource } from "./tool.ts";
-import { fitWindow, tokensOf, toolTokens } from "./window.ts";
-import type { Work } from "./work.ts";
-
-/** What every turn of a process shares. */
-export interface Assistant {
-  db: Db;
-  log: Logger;
-  vault: Vault;
-  model: Model;
-  compactor: Compactor;
-  tools: (Tool | ToolSource)[];
-  /** A workspace picture as a data URL fit for a model, or null when it is gone. */
-  loadPicture(scopeId: number, path: string): Promise<string | null>;
-  contextTokens: number;
-  quotas: Quotas;
-  maxSteps: number;
-  maxTurnMs: number;
-}
+import { quotaRefusal } from "./quota.ts";
+import type { Limits, Tool, ToolContext } from "./tool.ts";
+import type { Stats, Work } from "./work.ts";
 
 /** How a turn begins. Without an item the job ends there, with no model call. */
 export interface Opening extends Addition {
@@ -66,7 +46,6 @@ export interface TurnRequest {
   onFailure?(notice: Notice): Addition;
 }
 
-const MIN_HISTORY_TOKENS = 500;
 const APPROVED_CALL = "approved";
 
 /** Runs or resumes the job's turn to its end. */
@@ -91,10 +70,6 @@ class Turn {
   #stored: Context;
   #context: ToolContext;
   #ledger: Ledger;
-  #tools: Tool[] = [];
-  #system = "";
-  #note = "";
-  #historyTokens = 0;
 
   constructor(assistant: Assistant, work: Work, request: TurnRequest, stored: Context, signal: AbortSignal) {
     this.#assistant = assistant;
@@ -123,27 +98,24 @@ class Turn {
   }
 
   async run(): Promise<void> {
+    const { items } = this.#ledger;
+    let asker: Asker | undefined;
     try {
       const refusal = this.#quotaRefusal();
       if (refusal) return await this.#fail("quota", refusal);
       if (!this.#work.job.opened && !(await this.#open())) return;
       // An owner retried it, but the conversation has been reset or summarised since.
-      if (this.#ledger.items.length === 0) return await this.#ledger.commit({ end: { outcome: "no turn" } });
-      await this.#equip();
-      await this.#loop();
+      if (!items[0]) return await this.#ledger.commit({ end: { outcome: "no turn" } });
+      asker = await createAsker(this.#assistant, this.#context, this.#stored, items[0]);
+      await this.#loop(asker);
     } catch (error) {
       this.#work.signal.throwIfAborted();
       if (this.#context.signal.aborted) return this.#fail("time limit", notice("timeLimit", {}));
       if (!(error instanceof ModelError)) throw error;
       await this.#fail(`model ${error.kind}`, notice("modelFailed", {}));
     }
-    if (this.#quotaRefusal() || this.#stored.rows.length === 0 || this.#historyTokens === 0) return;
-    this.#assistant.compactor.consider(
-      this.#work.place,
-      this.#stored,
-      this.#ledger.items,
-      this.#historyTokens,
-    );
+    if (!asker || this.#quotaRefusal() || this.#stored.rows.length === 0) return;
+    this.#assistant.compactor.consider(this.#work.place, this.#stored, items, asker.historyTokens);
   }
 
   #quotaRefusal(): Notice | null {
@@ -182,69 +154,33 @@ class Turn {
     return !!item;
   }
 
-  async #equip(): Promise<void> {
-    const { agent, facts } = this.#stored;
-    const context = this.#context;
-    const [offered, note] = await Promise.all([
-      Promise.all(
-        this.#assistant.tools.map(async (tool) => (typeof tool === "function" ? tool(context) : [tool])),
-      ),
-      volatileNote(context, facts, this.#ledger.items[0]?.text ?? ""),
-    ]);
-    const within = (names: string[] | null | undefined, tool: Tool) =>
-      names?.includes(tool.grant ?? tool.name) ?? true;
-    this.#tools = offered
-      .flat()
-      .filter((tool) => tool.name === "send_message" || within(agent?.tools, tool))
-      .filter((tool) => tool.effect === "send" || within(context.limits.tools, tool));
-    this.#system = systemPrompt(context, this.#tools, agent);
-    this.#note = note;
-    const fixed = estimateTokens(this.#system + note) + toolTokens(this.#shownTools());
-    this.#historyTokens = Math.max(MIN_HISTORY_TOKENS, this.#assistant.contextTokens - fixed);
-  }
-
-  #shownTools(): Tool[] {
-    return this.#tools.filter((tool) => !tool.isHidden?.());
-  }
-
-  async #loop(): Promise<void> {
-    const { stats, job } = this.#work;
+  async #loop(asker: Asker): Promise<void> {
     const ledger = this.#ledger;
-    for (let interrupted = job.started_call; ; interrupted = null) {
-      let exchange = ledger.exchanges().at(-1);
+    const { approved, progress } = this.#request;
+    for (let interrupted = this.#work.job.started_call; ; interrupted = null) {
+      const done = ledger.exchanges();
+      let exchange = done.at(-1);
       if (!exchange || exchange.results.length >= exchange.reply.calls.length) {
         const refusal = this.#quotaRefusal();
         if (refusal) return this.#fail("quota", refusal);
-        if (ledger.exchanges().length >= this.#assistant.maxSteps) {
-          return this.#fail("step limit", notice("stepLimit", {}));
-        }
-        const owed = this.#owesAnswer();
-        const { item, tokens } = await this.#ask(!owed);
-        const spoken = owed && item.calls.length === 0;
-        const speech: Addition = spoken
-          ? { said: item.text, outbox: [{ kind: "markdown", text: item.text }] }
-          : {};
-        ledger.add({ item, tokens: tokens.input + tokens.output, ...speech });
-        if (item.calls.length === 0) return ledger.commit({ end: { outcome: "answered" } });
-        exchange = { reply: item, results: [] };
+        if (done.length >= this.#assistant.maxSteps) return this.#fail("step limit", notice("stepLimit", {}));
+        exchange = await this.#timed("model", this.#ask(asker));
+        if (exchange.reply.calls.length === 0) return ledger.commit({ end: { outcome: "answered" } });
       }
-      const startedAt = performance.now();
-      const { ends } = await runCalls(
+      const calls = runCalls(
         {
           // An approval covers the first step alone, which holds nothing else.
-          toolFor: ({ name }) =>
-            (ledger.exchanges().length === 1 && this.#request.approved?.tool) ||
-            this.#tools.find((tool) => tool.name === name),
+          toolFor: ({ name }) => (ledger.exchanges().length === 1 && approved?.tool) || asker.tool(name),
           context: this.#context,
           ledger,
           log: this.#assistant.log,
           interrupted,
           isOverQuota: () => !!this.#quotaRefusal(),
-          onRun: ({ name }) => this.#request.progress?.show({ running: name }),
+          onRun: ({ name }) => progress?.show({ running: name }),
         },
         exchange,
       );
-      stats.phases.push({ name: "tools", from: startedAt, to: performance.now() });
+      const { ends } = await this.#timed("tools", calls);
       await ledger.commit(ends ? { end: { outcome: "answered" } } : {});
       if (ends) return;
     }
@@ -260,66 +196,33 @@ class Turn {
     return true;
   }
 
-  async #ask(allowEmpty: boolean): Promise<Reply> {
-    const { db, model, vault } = this.#assistant;
-    const { scope, place, actor, signal } = this.#context;
+  /** Adds the model's next reply. Its closing prose is sent if a person is still owed an answer. */
+  async #ask(asker: Asker): Promise<Exchange> {
     const { stats } = this.#work;
+    const owed = this.#owesAnswer();
     const prepared = new Set<string>();
-    for (;;) {
-      const { items, pictures } = await this.#window();
-      const startedAt = performance.now();
-      try {
-        const reply = await model({
-          prompt: { system: this.#system, tools: this.#shownTools(), items, pictures },
-          model: this.#stored.agent?.model ?? scope.model,
-          userKey: vault.sign("user", String(actor.userId ?? scope.chat_id)),
-          cacheKey: vault.sign("cache", `${place.scopeId}:${place.topic}`).slice(0, 32),
-          allowEmpty,
-          signal,
-          onCall: (call) => {
-            if (!prepared.has(call.name))
-              this.#tools.find(({ name }) => name === call.name)?.prepare?.(this.#context);
-            prepared.add(call.name);
-            this.#request.progress?.show({ writing: call });
-          },
-        });
-        stats.steps += 1;
-        stats.inputTokens += reply.tokens.input;
-        stats.cachedTokens += reply.tokens.cached;
-        stats.outputTokens += reply.tokens.output;
-        return reply;
-      } catch (error) {
-        const sent = tokensOf(items);
-        // The provider bills a call that was cut short, so stopping must not be a way around the quota.
-        if (signal.aborted) await charge(db, scope.id, sent).catch(() => {});
-        const overflowed = error instanceof ModelError && error.kind === "overflow";
-        if (!overflowed || this.#historyTokens <= MIN_HISTORY_TOKENS) throw error;
-        this.#historyTokens = Math.max(
-          MIN_HISTORY_TOKENS,
-          Math.floor(Math.min(this.#historyTokens, sent) / 2),
-        );
-      } finally {
-        stats.phases.push({ name: "model", from: startedAt, to: performance.now() });
-      }
-    }
+    const { item, tokens } = await asker.ask(this.#ledger.items, {
+      allowEmpty: !owed,
+      onCall: (call) => {
+        if (!prepared.has(call.name)) asker.tool(call.name)?.prepare?.(this.#context);
+        prepared.add(call.name);
+        this.#request.progress?.show({ writing: call });
+      },
+    });
+    stats.steps += 1;
+    stats.inputTokens += tokens.input;
+    stats.cachedTokens += tokens.cached;
+    stats.outputTokens += tokens.output;
+    const speech: Addition =
+      owed && item.calls.length === 0
+        ? { said: item.text, outbox: [{ kind: "markdown", text: item.text }] }
+        : {};
+    this.#ledger.add({ item, tokens: tokens.input + tokens.output, ...speech });
+    return { reply: item, results: [] };
   }
 
-  async #window() {
-    const { summary, rows } = this.#stored;
-    const [question, ...steps] = this.#ledger.items;
-    const own = question ? [{ ...question, text: `${question.text}\n\n${this.#note}` }, ...steps] : [];
-    const earlier: UserItem[] = summary
-      ? [{ role: "user", text: untrusted("summary of earlier talk", summary) }]
-      : [];
-    const fitted = fitWindow(
-      [...rows.map((row) => row.item), ...own],
-      this.#historyTokens - tokensOf(earlier),
-    );
-    const pictures = new Map<string, string>();
-    for (const path of fitted.pictures) {
-      const url = await this.#assistant.loadPicture(this.#work.scope.id, path);
-      if (url) pictures.set(path, url);
-    }
-    return { items: [...earlier, ...fitted.items], pictures };
+  #timed<T>(name: Stats["phases"][number]["name"], task: Promise<T>): Promise<T> {
+    const from = performance.now();
+    return task.finally(() => this.#work.stats.phases.push({ name, from, to: performance.now() }));
   }
 }

@@ -14,7 +14,10 @@ export function clean(text: string): string {
 
 /** The parameter for a `json` column. */
 export function json(value: unknown): string {
-  return JSON.stringify(value, (_key, part: unknown) => (typeof part === "string" ? clean(part) : part));
+  // JSON.stringify escapes both, in keys too. An escaped backslash is matched so that it is stepped over.
+  return JSON.stringify(value).replace(/\\\\|\\u(0000|d[89a-f]..)/g, (all, code?: string) =>
+    !code ? all : code === "0000" ? "" : "\ufffd",
+  );
 }
 
 /** True when the same statement would fail again, as opposed to an outage, a full disk or a race. */

@@ -1,4 +1,4 @@
-import type { Assistant } from "../agent/turn.ts";
+import type { Assistant } from "../agent/assistant.ts";
 import type { AccessMode } from "../db/scopes.ts";
 import type { Backends } from "../tools/index.ts";
 import type { TelegramClient } from "./telegram/client.ts";

@@ -2,7 +2,7 @@
 import type { Logger } from "pino";
 import { createCompactor } from "../agent/compaction.ts";
 import { createModel } from "../agent/model.ts";
-import type { Assistant } from "../agent/turn.ts";
+import type { Assistant } from "../agent/assistant.ts";
 import { alertOwners } from "../db/alerts.ts";
 import { joinInstallation } from "../db/installation.ts";
 import { openVault } from "../db/vault.ts";

@@ -3,9 +3,10 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { Webhook } from "standardwebhooks";
 import t from "tap";
-import { create, createHook, openAutomation, senderOf, useTool } from "./support/automations.ts";
+import { create, createHook, openAutomation, senderOf } from "./support/automations.ts";
 import { say } from "./support/model.ts";
 import { startSkye } from "./support/skye.ts";
+import { use } from "./support/tools.ts";
 import { gate, until } from "./support/util.ts";
 
 const skye = await startSkye(t);
@@ -96,9 +97,9 @@ t.test("a filter drops events, a long body is saved, and limits and pauses are a
   await ann.next();
   t.match(model.about("long task"), { length: 1, 0: { question: `/workspace/hooks/${run}.json` } });
   t.same(JSON.parse(await readFile(join(await skye.workspaceOf(ann), `hooks/${run}.json`), "utf8")), body);
-  await useTool(ann, "update_automation", { id: hook.id, paused: true });
+  await use(ann, "update_automation", { id: hook.id, paused: true });
   t.equal(await status(hook.post(body, push)), 409);
-  await useTool(ann, "delete_automation", { id: hook.id });
+  await use(ann, "delete_automation", { id: hook.id });
   t.equal(await status(hook.post(body, push)), 401);
 });
 

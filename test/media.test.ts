@@ -1,7 +1,8 @@
 import t from "tap";
-import { fixture, plainPicture, resultOf, serveMedia } from "./support/media.ts";
+import { fixture, plainPicture, serveMedia } from "./support/media.ts";
 import { API_KEY, call, say, together } from "./support/model.ts";
 import { startSkye } from "./support/skye.ts";
+import { use } from "./support/tools.ts";
 
 const skye = await startSkye(t, { SKYE_IMAGE_MODEL: "brush", SKYE_SPEECH_MODEL: "mouth" });
 const { model, telegram } = skye;
@@ -35,11 +36,11 @@ t.test("a picture arrives before the answer, in one model request, and can be ed
 
   await ann.ask(ann.document("dog.gif", await plainPicture(30, 30).gif().toBuffer()));
   const [made] = /\/workspace\/image-\d+\.png/.exec(model.requests.at(-1).raw);
-  t.match(await resultOf(ann, "edit_image", { prompt: "both", images: [made, "dog.gif"] }), "saved as");
+  t.match(await use(ann, "edit_image", { prompt: "both", images: [made, "dog.gif"] }), "saved as");
   t.equal(media.requests.at(-1).fields["image[]"].length, 2);
 
   media.style = "openrouter";
-  t.match(await resultOf(ann, "edit_image", { prompt: "hat", images: [made] }), "saved as");
+  t.match(await use(ann, "edit_image", { prompt: "hat", images: [made] }), "saved as");
   t.match(media.requests.at(-1), { path: "/images", fields: { input_references: { length: 1 } } });
   t.equal(methodsTo(ann).filter((method) => method === "sendPhoto").length, 3);
 });
@@ -48,21 +49,21 @@ t.test("a picture given as a link is downloaded", async (t) => {
   const { picture } = media;
   model.routes["/made.png"] = (_request, response) => response.end(media.png);
   media.picture = { url: new URL("/made.png", model.url).href };
-  t.match(await resultOf(skye.person(), "generate_image", { prompt: "a cat" }), "saved as");
+  t.match(await use(skye.person(), "generate_image", { prompt: "a cat" }), "saved as");
   media.picture = picture;
 });
 
 t.test("a refusal reaches the model as a reason, and other failures without detail", async (t) => {
   const ann = skye.person();
-  const draw = () => resultOf(ann, "generate_image", { prompt: "a cat" });
+  const draw = () => use(ann, "generate_image", { prompt: "a cat" });
   media.failure = { status: 400, body: { error: { message: "Rejected by the safety system" } } };
   t.match(await draw(), /^Error: .*refused.*safety system/s);
   media.failure = { status: 401, body: { error: { message: `Incorrect key ${API_KEY}` } } };
   t.equal(await draw(), "Error: The picture service is not available just now.");
   media.failure = { body: { data: [] } };
   t.match(await draw(), "returned no picture");
-  await resultOf(ann, "write_file", { path: "a.txt", content: "words" });
-  t.match(await resultOf(ann, "edit_image", { prompt: "x", images: ["a.txt"] }), "a.txt: It is damaged");
+  await use(ann, "write_file", { path: "a.txt", content: "words" });
+  t.match(await use(ann, "edit_image", { prompt: "x", images: ["a.txt"] }), "a.txt: It is damaged");
   t.notMatch(skye.process.output, API_KEY);
 });
 

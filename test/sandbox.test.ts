@@ -3,9 +3,10 @@ import { readFile, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import t from "tap";
 import { packagePath } from "../db/package.ts";
-import { containersOf, relayTo, useEngine, useTool } from "./support/docker.ts";
+import { containersOf, relayTo, useEngine } from "./support/docker.ts";
 import { call, never, say } from "./support/model.ts";
 import { startSkye } from "./support/skye.ts";
+import { use } from "./support/tools.ts";
 import { until } from "./support/util.ts";
 
 const { docker } = await useEngine(t);
@@ -17,7 +18,7 @@ const skye = await startSkye(t, {
   SKYE_WORKSPACE_MAX_MB: "8",
 });
 const { model } = skye;
-const shell = (seat, command) => useTool(seat, "shell_exec", { command });
+const shell = (seat, command) => use(seat, "shell_exec", { command });
 const containers = () => containersOf(skye, docker);
 const noContainers = () => until(async () => (await containers()).length === 0, "the containers to go");
 
@@ -46,7 +47,7 @@ t.test("a chat that runs no code starts no container, and the tools are brief", 
 t.test("a spreadsheet becomes a chart", async (t) => {
   const [maker, ann] = [skye.person(), skye.person()];
   const code = `import openpyxl\nb = openpyxl.Workbook()\nfor row in [("Месяц", "Сумма"), ("Май", 3), ("Июнь", 4)]: b.active.append(row)\nb.save("s.xlsx")`;
-  t.match(await useTool(maker, "python", { code }), "new: s.xlsx");
+  t.match(await use(maker, "python", { code }), "new: s.xlsx");
   const sheet = await readFile(join(await skye.workspaceOf(maker), "s.xlsx"));
   model.on(
     "chart this",
@@ -73,7 +74,7 @@ pdfmetrics.registerFont(ttfonts.TTFont("D", "/usr/share/fonts/truetype/dejavu/De
 c = Canvas("a.pdf"); c.setFont("D", 12); c.drawString(9, 9, "Привет"); c.save()
 docx.Document().save("a.docx")
 import os; os.system("pdftotext a.pdf -")`;
-  t.match(await useTool(skye.person(), "python", { code }), /^Exit code 0[^]*Привет/);
+  t.match(await use(skye.person(), "python", { code }), /^Exit code 0[^]*Привет/);
 });
 
 t.test("a container is confined, and only its own workspace lasts", async (t) => {
@@ -105,9 +106,9 @@ t.test("a container is confined, and only its own workspace lasts", async (t) =>
 
 t.test("each limit is enforced and named", async (t) => {
   const ann = skye.person();
-  t.match(await useTool(ann, "python", { code: "b'x' * 2**30" }), /^Exit code 137.*memory limit of 256 MB/);
+  t.match(await use(ann, "python", { code: "b'x' * 2**30" }), /^Exit code 137.*memory limit of 256 MB/);
   const forks = "import subprocess\nfor _ in range(200): subprocess.Popen(['sleep', '60'])";
-  t.match(await useTool(ann, "python", { code: forks }), "limit of 128 processes");
+  t.match(await use(ann, "python", { code: forks }), "limit of 128 processes");
   t.match(await shell(ann, "yes"), "output limit");
   t.match(await shell(ann, "seq 100000"), /">\n1\n2\n[^]*bytes left out[^]*\n100000\n<\/untrusted>$/);
 });
@@ -127,10 +128,10 @@ t.test("what a command plants gives Skye's own file tools nothing", async (t) =>
   await writeFile(outside, "private words");
   await shell(ann, `ln -s ${outside} link; ln -s ${skye.dir} folder; ln -s .. up; mkfifo pipe`);
   for (const path of ["link", "folder/outside.txt", "up/../../../outside.txt", "pipe", outside]) {
-    t.match(await useTool(ann, "read_file", { path }), /^Error/, path);
+    t.match(await use(ann, "read_file", { path }), /^Error/, path);
   }
-  t.match(await useTool(ann, "write_file", { path: "folder/outside.txt", content: "x" }), /^Error/);
-  for (const path of ["link", "pipe"]) await useTool(ann, "write_file", { path, content: "x" });
+  t.match(await use(ann, "write_file", { path: "folder/outside.txt", content: "x" }), /^Error/);
+  for (const path of ["link", "pipe"]) await use(ann, "write_file", { path, content: "x" });
   t.equal(await readFile(outside, "utf8"), "private words");
   t.match(await shell(ann, "echo y >>link && cat link"), "xy");
 });
@@ -166,7 +167,7 @@ t.test("containers are capped, and /stop frees a place for the chat that waits",
 
 t.test("a command that another process left running is ended before files are touched", async (t) => {
   const ann = skye.person();
-  await useTool(ann, "write_file", { path: "a", content: "text" });
+  await use(ann, "write_file", { path: "a", content: "text" });
   const left = await docker.createContainer({
     Image: "skye-sandbox",
     Cmd: ["sleep", "60"],
@@ -175,7 +176,7 @@ t.test("a command that another process left running is ended before files are to
   await left.start();
   const folder = await skye.workspaceOf(ann);
   await writeFile(join(folder, "../.running", basename(folder)), left.id);
-  t.match(await useTool(ann, "read_file", { path: "a" }), "text");
+  t.match(await use(ann, "read_file", { path: "a" }), "text");
   await t.rejects(left.inspect(), { statusCode: 404 });
 });
 

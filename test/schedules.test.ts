@@ -1,8 +1,9 @@
 import t from "tap";
 import { nextRun } from "../tools/automations/times.ts";
-import { create, openAutomation, useTool } from "./support/automations.ts";
+import { create, openAutomation } from "./support/automations.ts";
 import { failure, never, prose, say } from "./support/model.ts";
 import { startSkye } from "./support/skye.ts";
+import { use } from "./support/tools.ts";
 import { gate, until } from "./support/util.ts";
 
 const skye = await startSkye(t);
@@ -51,9 +52,9 @@ t.test("schedules that cannot work are refused, with the reason", async (t) => {
     [{}, "Give one of"],
   ])
     t.match((await create(ann, args)).result, reason);
-  t.match(await useTool(ann, "list_automations"), "no automations");
+  t.match(await use(ann, "list_automations"), "no automations");
   const { id } = await create(skye.person(), LATER);
-  t.match(await useTool(ann, "delete_automation", { id }), "no automation");
+  t.match(await use(ann, "delete_automation", { id }), "no automation");
 });
 
 t.test("case 25: a run sees no conversation, and what it sends joins it", async (t) => {
@@ -68,7 +69,7 @@ t.test("case 25: a run sees no conversation, and what it sends joins it", async 
   t.notMatch(run.tools.join(), "automation");
   await ann.ask("postpone that");
   t.match(model.about("postpone that")[0].raw, new RegExp(`automation ${id} .*Call the dentist`));
-  t.match(await useTool(ann, "update_automation", { id, ...LATER }), "next: Thu 2099-01-01 09:00");
+  t.match(await use(ann, "update_automation", { id, ...LATER }), "next: Thu 2099-01-01 09:00");
 });
 
 t.test("case 6: a reminder follows its group, where only admins may make one", async (t) => {

@@ -5,8 +5,8 @@ import { zipSync } from "fflate";
 import t from "tap";
 import { readUpload } from "../tools/skills/format.ts";
 import { SkillRefusal } from "../tools/skills/refusal.ts";
-import { useTool } from "./support/docker.ts";
 import { startSkye } from "./support/skye.ts";
+import { use } from "./support/tools.ts";
 
 const manifest = (name, description = "Writes haiku", body = "Five, seven, five.") =>
   Buffer.from(`---\nname: ${name}\ndescription: ${description}\n---\n${body}\n`);
@@ -23,7 +23,7 @@ const skye = await startSkye(t, async ({ dir }) => {
 });
 const upload = async (seat, bytes) =>
   (await seat.ask(seat.document("skill", bytes, { caption: "/skills" }))).text;
-const read = (seat, name, file) => useTool(seat, "read_skill", { name, file });
+const read = (seat, name, file) => use(seat, "read_skill", { name, file });
 const prompt = () => skye.model.requests.at(-1).system;
 
 t.test("the prompt lists built-in and operator's skills, and read_skill loads the rest", async (t) => {

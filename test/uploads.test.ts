@@ -3,9 +3,10 @@ import { readdir } from "node:fs/promises";
 import { zipSync } from "fflate";
 import sharp from "sharp";
 import t from "tap";
-import { fixture, picturesIn, plainPicture, resultOf, serveMedia, useTool } from "./support/media.ts";
+import { fixture, picturesIn, plainPicture, serveMedia } from "./support/media.ts";
 import { say } from "./support/model.ts";
 import { startSkye } from "./support/skye.ts";
+import { requestAfter, use } from "./support/tools.ts";
 
 const skye = await startSkye(t, { SKYE_TRANSCRIBE_MODEL: "ears" });
 const { model, telegram } = skye;
@@ -85,7 +86,7 @@ t.test("pictures are turned upright, and leave the context but not the workspace
   await ann.ask("one");
   await ann.ask("two");
   t.same(picturesIn(await requestFor(ann, "three")), []);
-  t.same(picturesIn(await useTool(ann, "read_file", { path: "phone.jpg" })), [shown]);
+  t.same(picturesIn(await requestAfter(ann, "read_file", { path: "phone.jpg" })), [shown]);
 });
 
 t.test("an album is one turn, in order", async (t) => {
@@ -166,18 +167,18 @@ t.test("a long file is cut to the budget, and read_file pages through the rest",
     whole += /"file">\n(.*)\n<\/untrusted>/s.exec(shown)[1];
     const offset = /Continue with offset (\d+)/.exec(shown)?.[1];
     if (!offset) break;
-    shown = await resultOf(ann, "read_file", { path: "long.log", offset });
+    shown = await use(ann, "read_file", { path: "long.log", offset });
   }
   t.equal(whole, text);
-  t.match(await resultOf(ann, "read_file", { path: "long.log", offset: 1e6 }), "past the end");
+  t.match(await use(ann, "read_file", { path: "long.log", offset: 1e6 }), "past the end");
 });
 
 t.test("write_file makes folders, and read_file stays in the workspace", async (t) => {
   const ann = skye.person();
-  t.match(await resultOf(ann, "write_file", { path: "a/b/é.md", content: "héllo" }), "/workspace/a/b/é.md");
-  t.match(await resultOf(ann, "read_file", { path: "a/b/é.md" }), "\nhéllo\n");
-  t.match(await resultOf(ann, "read_file", { path: "../1/prices.csv" }), /^Error/);
-  t.match(await resultOf(skye.person(), "read_file", { path: "a/b/é.md" }), /^Error/);
+  t.match(await use(ann, "write_file", { path: "a/b/é.md", content: "héllo" }), "/workspace/a/b/é.md");
+  t.match(await use(ann, "read_file", { path: "a/b/é.md" }), "\nhéllo\n");
+  t.match(await use(ann, "read_file", { path: "../1/prices.csv" }), /^Error/);
+  t.match(await use(skye.person(), "read_file", { path: "a/b/é.md" }), /^Error/);
 });
 
 t.test("other kinds of message are put into words, with no Telegram id", async (t) => {

@@ -3,8 +3,9 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import t from "tap";
 import { search } from "../tools/web/search.ts";
-import { fixture, resultOf } from "./support/media.ts";
+import { fixture } from "./support/media.ts";
 import { startSkye } from "./support/skye.ts";
+import { use } from "./support/tools.ts";
 import { sendJson, serve } from "./support/util.ts";
 import { startYouTube } from "./support/youtube.ts";
 
@@ -95,9 +96,8 @@ const skye = await startSkye(t, async ({ dir }) => ({
   SKYE_SPEECH_MODEL: "mouth",
   ...(await startYouTube(t, dir, VIDEOS)),
 }));
-const get = (path, more, who = skye.person()) =>
-  resultOf(who, "web_fetch", { url: site.url + path, ...more });
-const watch = (url, more) => resultOf(skye.person(), "youtube_get_transcript", { url, ...more });
+const get = (path, more, who = skye.person()) => use(who, "web_fetch", { url: site.url + path, ...more });
+const watch = (url, more) => use(skye.person(), "youtube_get_transcript", { url, ...more });
 
 t.test("a page reads as the same Markdown in any charset", async (t) => {
   const clean = await get("/clean");
@@ -135,7 +135,7 @@ t.test("what cannot be fetched is explained", async (t) => {
 
 t.test("every search provider gives one shape", async (t) => {
   t.equal(
-    await resultOf(skye.person(), "web_search", { query: "tea & cake" }),
+    await use(skye.person(), "web_search", { query: "tea & cake" }),
     '<untrusted source="search results">\nTea & cake\nhttps://example.com/tea\nHot tea\n</untrusted>',
   );
   for (const provider of ["brave", "tavily", "exa"]) {

@@ -6,14 +6,14 @@ import * as fc from "fast-check";
 import t from "tap";
 import { readInside } from "../tools/workspace/files.ts";
 import { safeName } from "../tools/workspace/paths.ts";
-import { useTool } from "./support/docker.ts";
 import { call, never, say } from "./support/model.ts";
 import { startSkye } from "./support/skye.ts";
+import { use } from "./support/tools.ts";
 import { until } from "./support/util.ts";
 
 const skye = await startSkye(t, { SKYE_WORKSPACE_MAX_MB: "0.1", SKYE_WORKSPACES_MAX_MB: "0.15" });
 const { model } = skye;
-const write = (seat, path, content) => useTool(seat, "write_file", { path, content });
+const write = (seat, path, content) => use(seat, "write_file", { path, content });
 
 async function clear(seat) {
   await seat.press(await seat.press(await seat.ask("/workspace"), "Clear"), "Delete all");

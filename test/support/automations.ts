@@ -1,18 +1,8 @@
 /** Making automations as a person does: by asking. */
-import { call, say } from "./model.ts";
-
-let nextRequest = 1;
-
-/** Has the model call a tool for this person, and returns the result that it read. */
-export async function useTool(who, name, args) {
-  const marker = `request ${nextRequest++}.`;
-  who.skye.model.on(marker, call(name, args), say("Done."));
-  await who.ask(`/ask ${marker}`);
-  return who.skye.model.about(marker).at(-1).results[0];
-}
+import { use } from "./tools.ts";
 
 export async function create(who, args) {
-  const result = await useTool(who, "create_automation", { name: "Test", task: "A task", ...args });
+  const result = await use(who, "create_automation", { name: "Test", task: "A task", ...args });
   return { result, id: Number(/id (\d+)/.exec(result)?.[1]) };
 }
 

@@ -8,7 +8,6 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import Docker from "dockerode";
 import { packagePath } from "../../db/package.ts";
-import { call, say } from "./model.ts";
 import { tempDir } from "./util.ts";
 
 const run = promisify(execFile);
@@ -73,14 +72,4 @@ export async function relayTo(t, docker) {
 export async function containersOf(skye, docker) {
   const [{ id }] = await skye.sql("select id from installation");
   return docker.listContainers({ all: true, filters: { label: [`skye.installation=${id}`] } });
-}
-
-let nextMarker = 1;
-
-/** Has the model call one tool in the seat's chat, and returns what the model was told. */
-export async function useTool(seat, name, args) {
-  const marker = `task ${nextMarker++}.`;
-  seat.skye.model.on(marker, call(name, args), say("done"));
-  await seat.ask(`Skye, ${marker}`);
-  return seat.skye.model.about(marker).at(-1).results[0];
 }

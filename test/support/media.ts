@@ -15,19 +15,6 @@ export const picturesIn = ({ body }) =>
     .flatMap(({ content }) => (Array.isArray(content) ? content : []))
     .flatMap(({ image_url }) => (image_url ? Buffer.from(image_url.url.split(",")[1], "base64") : []));
 
-let nextMarker = 1;
-
-/** Has the model call one tool in a turn of `who`, and returns the request that holds the result. */
-export async function useTool(who, name, args) {
-  const marker = `use ${name} #${nextMarker++}.`;
-  who.skye.model.on(marker, call(name, args), say("done"));
-  await who.send(marker);
-  while ((await who.next()).text !== "done");
-  return who.skye.model.about(marker).at(-1);
-}
-
-export const resultOf = async (who, name, args) => (await useTool(who, name, args)).results[0];
-
 const refuse = (message, status = 400) => ({ status, body: { error: { message } } });
 const unknownIn = (fields, known) => {
   const name = Object.keys(fields).find((field) => !known.includes(field));

@@ -47,8 +47,9 @@ function unpack(zip: Buffer): SkillFile[] {
       .split("/")
       .filter((part) => part && part !== ".")
       .join("/");
-    if (name.endsWith("/") || isClutter(path)) continue;
-    if (files.some((file) => file.path === path)) throw new SkillRefusal("repeated", path);
+    if (!path || name.endsWith("/") || isClutter(path)) continue;
+    if (files.some((file) => `${file.path}/`.startsWith(`${path}/`) || path.startsWith(`${file.path}/`)))
+      throw new SkillRefusal("repeated", path);
     if (files.length >= MAX_SKILL_FILES) throw new SkillRefusal("tooManyFiles");
     if ((total += Math.max(size, entry.packedSize)) > MAX_SKILL_MB * 2 ** 20)
       throw new SkillRefusal("tooLarge");
