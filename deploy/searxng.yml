@@ -1,0 +1,6 @@
+use_default_settings: true
+search:
+  formats: [json]
+server:
+  # Only Skye can reach this instance, and the limiter would take her for a bot.
+  limiter: false
