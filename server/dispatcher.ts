@@ -8,7 +8,7 @@ import { notice } from "../db/notices.ts";
 import type { Session } from "../db/session.ts";
 import { commitStep, StaleClaim, type Step } from "../db/steps.ts";
 import { createLanes } from "./lanes.ts";
-import { atMost, backoffMs, type Leader } from "./loops.ts";
+import { atMost, backoffMs, pause, type Leader } from "./loops.ts";
 
 /** One run of a job, without any of its content. */
 export interface Report extends Stats {
@@ -43,8 +43,11 @@ export interface Dispatcher {
 }
 
 const MAX_ATTEMPTS = 5;
+const DISK_RETRY_MS = 1000;
 const FINISHED = new Fault("The job has finished");
 const HANDED_OVER = new Fault("The job is left to another process");
+
+const isDiskFull = (error: unknown) => (error as { code?: string } | null)?.code === "53100";
 
 function reportOf(
   { job, stats }: Work,
@@ -73,8 +76,17 @@ export function createDispatcher(settings: DispatchSettings, session: Session): 
       signal: aborter.signal,
       stats: { steps: 0, phases: [], inputTokens: 0, cachedTokens: 0, outputTokens: 0 },
       async commit(step) {
-        if (!session.isAlive()) throw new StaleClaim();
-        end = (await commitStep(db, job, step)).end;
+        for (;;) {
+          if (!session.isAlive()) throw new StaleClaim();
+          try {
+            end = (await commitStep(db, job, step)).end;
+            return;
+          } catch (error) {
+            if (!isDiskFull(error) || aborter.signal.aborted) throw error;
+            // Nothing was stored. To fail would use up the job's tries, and pay the model for each.
+            await pause(DISK_RETRY_MS, aborter.signal);
+          }
+        }
       },
     };
     aborters.set(job.id, aborter);

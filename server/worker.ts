@@ -22,6 +22,8 @@ export interface Worker {
 const SWEEP_MS = 2000;
 const ELECTION_MS = 500;
 const RECONNECT_MS = 250;
+/** Time for the last leader to record what Telegram took during an outage, which would otherwise be repeated. */
+const RECORDING_MS = 2000;
 /** Together these stay under the ten seconds that most supervisors wait. */
 const TURN_GRACE_MS = 6000;
 const DELIVERY_GRACE_MS = 1000;
@@ -31,6 +33,7 @@ export function startWorker(settings: WorkerSettings): Worker {
   const stopping = new AbortController();
   let isAlive = () => false;
   let isDown = false;
+  let sessions = 0;
 
   async function runSession(): Promise<void> {
     let dispatcher: Dispatcher | undefined;
@@ -46,6 +49,7 @@ export function startWorker(settings: WorkerSettings): Worker {
     const { sweep, withChat } = (dispatcher = createDispatcher(settings, session));
 
     async function campaign(): Promise<void> {
+      if (sessions++ > 0) await pause(RECORDING_MS, signal);
       while (lead && !signal.aborted && !(await session.lockLeader())) await pause(ELECTION_MS, signal);
       if (signal.aborted) return;
       deliverer = createDeliverer(settings, session);

@@ -32,13 +32,13 @@ function substitute(item: Extract<Outgoing, { kind: "file" }>): Outgoing {
   return item.as === "document" ? notice("fileNotSent", { name: item.name }) : { ...item, as: "document" };
 }
 
-/** Rides out a short database outage, since a send that goes unrecorded is repeated. */
-async function record<T>(write: () => Promise<T>): Promise<T> {
+/** A send that goes unrecorded is repeated, so this gives up only once another leader may have done that. */
+async function record<T>(leading: AbortSignal, write: () => Promise<T>): Promise<T> {
   for (let tries = 1; ; tries++) {
     try {
       return await write();
     } catch (error) {
-      if (tries === RECORD_TRIES) throw error;
+      if (tries >= RECORD_TRIES && leading.aborted) throw error;
       await sleep(250);
     }
   }
@@ -133,9 +133,9 @@ export function createCourier(edge: Pick<Edge, "db" | "log" | "vault" | "telegra
         throw error;
       }
       const isLast = index + 1 === parts.length;
-      if (!isLast && !(await record(() => markPartsSent(db, id, index + 1)))) return "settled";
+      if (!isLast && !(await record(leader.signal, () => markPartsSent(db, id, index + 1)))) return "settled";
     }
-    await record(() => markDelivered(db, id));
+    await record(leader.signal, () => markDelivered(db, id));
     return "settled";
   };
 }
