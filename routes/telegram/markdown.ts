@@ -2,9 +2,19 @@ import MarkdownIt, { type Token } from "markdown-it";
 import stringWidth from "string-width";
 import { StyledBuilder, type Style, type Styled } from "./styled.ts";
 
+const MAX_URL_LENGTH = 2000;
+/** Rendering blocks the process, and no answer that is meant to be read goes past these. */
+const MAX_LENGTH = 100_000;
+const MAX_NESTING = 32;
+
 // Reference definitions would vanish from the text, and models use that form for their sources.
-const parser = new MarkdownIt({ html: false }).disable("reference");
+const parser = new MarkdownIt({ html: false, maxNesting: MAX_NESTING }).disable("reference");
 parser.validateLink = () => true;
+// Encoding a host's name takes the square of its length.
+for (const method of ["normalizeLink", "normalizeLinkText"] as const) {
+  const normalize = parser[method].bind(parser);
+  parser[method] = (url) => (url.length > MAX_URL_LENGTH ? url : normalize(url));
+}
 
 const BOLD: Style = { type: "bold" };
 const QUOTE: Style = { type: "blockquote" };
@@ -13,29 +23,24 @@ const EMPHASIS: Record<string, Style> = {
   em: { type: "italic" },
   s: { type: "strikethrough" },
 };
-const MAX_URL_LENGTH = 2000;
 /** A wider table wraps on a phone, and reads better as a list. */
 const MAX_TABLE_WIDTH = 48;
 
 /** Other schemes could mention users or start actions, and Telegram refuses hosts without a dot. */
 function isLinkable(href: string): boolean {
-  const url = URL.parse(href);
-  return (
-    !!url && /^https?:$/.test(url.protocol) && /\w\.\w/.test(url.hostname) && href.length <= MAX_URL_LENGTH
-  );
+  const url = href.length <= MAX_URL_LENGTH && URL.parse(href);
+  return !!url && /^https?:$/.test(url.protocol) && /\w\.\w/.test(url.hostname);
 }
 
 function addInline(out: StyledBuilder, tokens: Token[], outer: Style[]): void {
-  const open: Style[] = [];
+  /** The styles in force at each depth of emphasis. */
+  const open: Style[][] = [outer];
   let link: { href: string; style?: Style; shown: string } | undefined;
   const add = (text: string, code = false) => {
     // Code may share its text with nothing but a quote.
-    const inner = link?.style ? [...open, link.style] : open;
+    const inner = link?.style ? [...open.at(-1)!, link.style] : open.at(-1)!;
     const plain = !code || link?.style;
-    out.add(
-      text,
-      plain ? [...new Set([...outer, ...inner])] : [...outer.filter((s) => s === QUOTE), { type: "code" }],
-    );
+    out.add(text, plain ? inner : [...outer.filter((s) => s === QUOTE), { type: "code" }]);
     if (link) link.shown += text;
   };
   const openLink = (href: string) => {
@@ -51,7 +56,7 @@ function addInline(out: StyledBuilder, tokens: Token[], outer: Style[]): void {
 
   for (const token of tokens) {
     const emphasis = EMPHASIS[token.tag];
-    if (emphasis && token.nesting > 0) open.push(emphasis);
+    if (emphasis && token.nesting > 0) open.push([...new Set([...open.at(-1)!, emphasis])]);
     else if (emphasis) open.pop();
     else if (token.type === "link_open") openLink(String(token.attrGet("href")));
     else if (token.type === "link_close") closeLink();
@@ -104,9 +109,7 @@ function addTable(out: StyledBuilder, rows: Token[][][], outer: Style[]): void {
   });
 }
 
-/** Whatever a model writes renders: the result is text and entities, so no markup is left to fail. */
-export function renderMarkdown(markdown: string): Styled {
-  const out = new StyledBuilder();
+function addBlocks(out: StyledBuilder, tokens: Token[]): void {
   const lists: { next?: number }[] = [];
   let quotes = 0;
   let wasQuoted = false;
@@ -124,7 +127,7 @@ export function renderMarkdown(markdown: string): Styled {
     return outer;
   }
 
-  for (const token of parser.parse(markdown.toWellFormed(), {})) {
+  for (const token of tokens) {
     switch (token.type) {
       case "inline":
         if (table) table.at(-1)?.push(token.children ?? []);
@@ -181,6 +184,21 @@ export function renderMarkdown(markdown: string): Styled {
         break;
     }
   }
+}
+
+/**
+ * Whatever a model writes renders: the result is text and entities, so no markup is left to fail.
+ * What is too long, too deep or would swell is shown as it was written.
+ */
+export function renderMarkdown(markdown: string): Styled {
+  const asWritten = { text: markdown.toWellFormed(), entities: [] };
+  if (markdown.length > MAX_LENGTH) return asWritten;
+  const tokens = parser.parse(asWritten.text, {});
+  // At its limit the parser drops text without a word.
+  if (tokens.some(({ level }) => level >= MAX_NESTING - 1)) return asWritten;
+  // A table that becomes a list repeats its headings in every row.
+  const out = new StyledBuilder(4 * markdown.length + 50_000);
+  addBlocks(out, tokens);
   const styled = out.build();
-  return styled.text.trim() ? styled : { text: markdown.toWellFormed(), entities: [] };
+  return styled.text.trim() && !out.isFull ? styled : asWritten;
 }

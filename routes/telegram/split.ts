@@ -37,9 +37,12 @@ function naturalEnd(text: string, entities: MessageEntity[], start: number, limi
 /** Splits at natural places into messages that Telegram takes. Only space at the cuts is lost. */
 export function splitStyled({ text, entities }: Styled, maxLength = MAX_MESSAGE_LENGTH): Styled[] {
   const parts: Styled[] = [];
-  let ahead = entities.toSorted((a, b) => a.offset - b.offset || b.length - a.length);
+  // Reversed, so that each part takes from the end only those that it can reach.
+  const later = entities.toSorted((a, b) => a.offset - b.offset || b.length - a.length).reverse();
+  let ahead: MessageEntity[] = [];
   for (let start = 0; start < text.length;) {
     ahead = ahead.filter((entity) => entity.offset + entity.length > start);
+    while ((later.at(-1)?.offset ?? Infinity) < start + maxLength) ahead.push(later.pop()!);
     const limit = Math.min(start + maxLength, entityLimit(ahead, start));
     const end = limit >= text.length ? text.length : naturalEnd(text, ahead, start, limit);
     const part = text.slice(start, end).trimEnd();

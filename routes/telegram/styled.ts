@@ -15,10 +15,16 @@ export class StyledBuilder {
   #text = "";
   #entities: MessageEntity[] = [];
   #latest = new Map<Style, MessageEntity>();
+  #maxLength: number;
+
+  /** Once it is past `maxLength`, it takes no more. */
+  constructor(maxLength = Infinity) {
+    this.#maxLength = maxLength;
+  }
 
   /** Text that follows on in the very same style object extends its entity. */
   add(text: string, styles: Style[] = []): this {
-    if (!text) return this;
+    if (!text || this.isFull) return this;
     for (const style of styles) {
       const latest = this.#latest.get(style);
       if (latest && latest.offset + latest.length === this.#text.length) {
@@ -35,6 +41,10 @@ export class StyledBuilder {
 
   get isEmpty(): boolean {
     return this.#text === "";
+  }
+
+  get isFull(): boolean {
+    return this.#text.length > this.#maxLength;
   }
 
   build(): Styled {
