@@ -13,7 +13,7 @@ interface Delta {
   content?: string | { type?: string; text?: string }[] | null;
   refusal?: string | null;
   reasoning_content?: string | null;
-  reasoning_details?: unknown[] | null;
+  reasoning_details?: ({ text?: string; summary?: string; data?: string } | null)[] | null;
   tool_calls?: CallDelta[] | null;
 }
 
@@ -61,7 +61,8 @@ function callFor(draft: Draft, { index, id, function: named }: CallDelta): Draft
   return call;
 }
 
-export function absorb(draft: Draft, chunk: Chunk, onCall?: (call: ToolCall) => void): void {
+export function absorb(draft: Draft, chunk: Chunk | null, onCall?: (call: ToolCall) => void): void {
+  if (!chunk) return;
   draft.usage = chunk.usage ?? chunk.x_groq?.usage ?? draft.usage;
   const choice = chunk.choices?.[0];
   draft.finishReason = choice?.finish_reason || draft.finishReason;
@@ -69,20 +70,25 @@ export function absorb(draft: Draft, chunk: Chunk, onCall?: (call: ToolCall) => 
 
   const text = Array.isArray(content) ? content.map((part) => asText(part?.text)).join("") : asText(content);
   draft.text += text + asText(refusal);
-  draft.length += text.length + asText(reasoning_content).length;
+  draft.length += text.length + asText(refusal).length + asText(reasoning_content).length;
   if (typeof reasoning_content === "string") {
     draft.reasoning.reasoning_content = (draft.reasoning.reasoning_content ?? "") + reasoning_content;
   }
   if (Array.isArray(reasoning_details) && reasoning_details.length > 0) {
-    (draft.reasoning.reasoning_details ??= []).push(...reasoning_details);
+    for (const detail of reasoning_details) {
+      (draft.reasoning.reasoning_details ??= []).push(detail);
+      // Not the whole of it, since each token may come in a wrapper of its own.
+      draft.length += asText(detail?.text ?? detail?.summary ?? detail?.data).length || 1;
+    }
   }
   for (const delta of Array.isArray(tool_calls) ? tool_calls : []) {
     if (!delta) continue;
     const call = callFor(draft, delta);
     const args = delta.function?.arguments ?? "";
     const piece = typeof args === "string" ? args : JSON.stringify(args);
-    call.id ||= asText(delta.id);
-    call.name ||= asText(delta.function?.name);
+    // Postgres would not store such characters, and two ids could then become one.
+    call.id ||= asText(delta.id).replace(/[^ -~]/g, "");
+    if (!call.name) draft.length += (call.name = asText(delta.function?.name)).length || 1;
     call.arguments += piece;
     draft.length += piece.length;
     if (delta.extra_content) call.extra = delta.extra_content;

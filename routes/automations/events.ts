@@ -46,7 +46,14 @@ function fieldsOf({ event, body }: HookEvent): (path: string) => unknown {
   };
 }
 
-const textOf = (value: unknown) => (typeof value === "string" ? value : JSON.stringify(value));
+function textOf(value: unknown): string {
+  try {
+    return typeof value === "string" ? value : JSON.stringify(value);
+  } catch {
+    // JSON can be read to a greater depth than it can be written.
+    return "…";
+  }
+}
 
 /** Every field must have one of its values; a list in the body must hold one. */
 export function passes(filter: Filter, event: HookEvent): boolean {
