@@ -48,4 +48,7 @@ export const SABOTAGE = {
     create function forget_delivery() returns trigger language plpgsql as
       $$ begin new.delivery = null; return new; end $$;
     create trigger forgetful before insert on automation_runs for each row execute function forget_delivery()`,
+  scopes: `create function misfile() returns trigger language plpgsql as
+      $$ begin new.scope_id = (select min(id) from scopes where chat_id > 0); return new; end $$;
+    create trigger careless before insert on facts for each row execute function misfile()`,
 };

@@ -82,6 +82,7 @@ export async function wreakHavoc(world, blows, isBusy) {
       for (const kind of dice.shuffle(blows)) {
         if (round > 0 && !isBusy()) return;
         await sleep(dice.between(1000, 4000), null, { signal });
+        await databaseIsBack(world);
         await BLOWS[kind](world, dice, kind);
       }
     }

@@ -2,12 +2,13 @@
 import { spawnSync } from "node:child_process";
 import { parseArgs } from "node:util";
 import { z } from "zod";
+import { SABOTAGE } from "./audit.ts";
 import { CHECKS } from "./checks.ts";
 import { fullDisk } from "./disk.ts";
 import { soak } from "./soak.ts";
 import { storm } from "./storm.ts";
 
-const USAGE = `Usage: npm run chaos -- [--seed N] [--size N] [--rate N] [--polling] [--without lock|dedup]
+const USAGE = `Usage: npm run chaos -- [--seed N] [--size N] [--rate N] [--polling] [--without lock|dedup|scopes]
        npm run chaos -- soak [--seed N] [--minutes N]
        npm run chaos -- disk [--seed N]`;
 const MODES = { storm, soak, disk: fullDisk };
@@ -20,7 +21,7 @@ const OPTIONS = z.object({
   size: upTo(100_000).optional(),
   rate: upTo(1000).optional(),
   minutes: upTo(240).optional(),
-  without: z.enum(["lock", "dedup"]).optional(),
+  without: z.enum(Object.keys(SABOTAGE)).optional(),
   polling: z.boolean().optional(),
   unshared: z.boolean().optional(),
 });
