@@ -88,7 +88,14 @@ export function privateCluster(dataDir: string): Cluster {
       env: { PATH: process.env.PATH, LC_ALL: "C" },
       stdio: ["ignore", log.fd, log.fd, handle.fd],
     });
-    await once(child, "spawn");
+    await once(child, "spawn").catch((cause: unknown) => {
+      const remedy = user
+        ? " PostgreSQL does not run as root, so SKYE_TOOLCHAIN_DIR must be open to other users."
+        : "";
+      throw new Fault(`Cannot run ${program} (${(cause as NodeJS.ErrnoException).code}).${remedy}`, {
+        cause,
+      });
+    });
     return child;
   }
 

@@ -48,6 +48,7 @@ const settings = {
   SKYE_PUBLIC_URL: `http://${HOST}`,
   COMPOSE_PROFILES: "caddy",
   SKYE_REPLICAS: 2,
+  SKYE_METRICS_TOKEN: "metrics",
   DOCKER_SOCKET: socket,
   POSTGRES_IMAGE: "trial-postgres",
   CADDY_IMAGE: "trial-caddy",
@@ -88,6 +89,13 @@ try {
   );
   console.log(await shell("docker-compose exec -T skye skye doctor"));
 
+  const scrape = 'curl -s -H "Authorization: Bearer metrics"';
+  assert.match(
+    await shell(`${scrape} http://$(docker-compose port skye 8080)/metrics`),
+    /skye_database_up 1/,
+  );
+  assert.equal(await shell(`${scrape} ${skye.url}/metrics`), "");
+
   await shell("docker kill skye-skye-1");
   await until(async () => (await fetch(`${skye.url}/readyz`)).ok);
   assert.match(await use(ann, "shell_exec", { command: "cat a.txt" }), /42/);
@@ -99,6 +107,21 @@ try {
   await up();
   assert.match(await use(ann, "shell_exec", { command: "echo 0 >>a.txt; cat a.txt" }), /420/);
   assert.match(await use(ann, "recall", { query: "cat" }), /Murka/);
+
+  // The engine that built the images serves as a separate one.
+  const shared = join(dir, "workspaces");
+  const override = { environment: { SKYE_WORKSPACES_DIR: shared }, volumes: [`${shared}:${shared}`] };
+  writeFileSync(join(dir, "compose.override.yaml"), JSON.stringify({ services: { skye: override } }));
+  await shell(
+    `install -d -o 1000 ${shared}; echo DOCKER_SOCKET=${socket.replace("/stack/", "/build/")} >>.env`,
+  );
+  await up();
+  assert.match(await use(bob, "shell_exec", { command: "echo far >b.txt; ls" }), /b\.txt/);
+  assert.equal(await shell(`cat ${shared}/*/b.txt`), "far\n");
+
+  await shell("echo DOCKER_SOCKET=/dev/null >>.env");
+  await up();
+  assert.match(await use(bob, "read_file", { path: "b.txt" }), /far/);
   console.log("The stack works.");
 } catch (error) {
   console.error(error, await shell("docker-compose logs --tail 30"));

@@ -70,7 +70,7 @@ export async function backup(file: string): Promise<void> {
       await write(config, () => createWriteStream(draft, { flags: "wx", mode: 0o600, flush: true }));
       await rename(draft, file);
     } finally {
-      await rm(draft, { force: true });
+      await rm(draft).catch(() => {});
     }
   }
   console.error("The backup is saved. It holds everyone's data and the secret, so keep it private.");

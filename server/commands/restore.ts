@@ -110,14 +110,20 @@ async function run(config: Config, file: string, replace: boolean): Promise<Mani
   // Beside the workspaces, so that moving them is a rename.
   await mkdir(config.tools.workspaces.dir, { recursive: true, mode: 0o700 });
   const staging = await mkdtemp(join(config.tools.workspaces.dir, ".restore-"));
+  const tidy = () =>
+    rm(staging, { recursive: true }).catch(() => console.error(`Remove ${staging}; it is not needed.`));
   try {
     for (const part of ["new", "old"]) await mkdir(join(staging, part));
     await unpack(entries, load, manifest, join(staging, "new"));
     await takeOver(config, load, manifest, staging);
-    return manifest;
-  } finally {
-    await rm(staging, { recursive: true }).catch(() => console.error(`Remove ${staging}; it is not needed.`));
+  } catch (error) {
+    const old = join(staging, "old");
+    if ((await workspaceIds(old)).length === 0) await tidy();
+    else console.error(`Move the earlier workspaces back from ${old}.`);
+    throw error;
   }
+  await tidy();
+  return manifest;
 }
 
 export async function restore(file: string, replace: boolean): Promise<void> {
