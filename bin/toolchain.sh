@@ -25,8 +25,8 @@ exclusively() (
     flock 9
   fi
   shift
-  # A child that lingers must not keep the lock, and none may eat the input that is meant for Skye.
-  "$@" >&2 9<&- </dev/null
+  # The installer inherits the lock, since it may outlive a stopped launcher. The input is meant for Skye.
+  "$@" >&2 </dev/null
 )
 
 # from_conda FOLDER PACKAGE
