@@ -148,24 +148,27 @@ export function createModel(
   }
 
   async function callWithRetries(target: Target, ask: Ask): Promise<Reply> {
-    // Compared with what this request was built on, since another turn may learn the same meanwhile.
+    // A lesson is kept for others only once it has worked, since a refusal may quote anyone's text.
     const quirks = new Set(target.quirks);
     for (let retries = 0; ;) {
       try {
-        return await callOnce({ ...target, quirks }, ask);
+        const reply = await callOnce({ ...target, quirks }, ask);
+        // The fault may have been one picture's, and a model without vision says so quickly each time.
+        for (const quirk of quirks) if (quirk !== "noVision") target.quirks.add(quirk);
+        return reply;
       } catch (thrown) {
         ask.signal.throwIfAborted();
         const error = classify(thrown);
-        const lessons = error.transient ? [] : lessonsFrom(error.refusal, quirks);
+        const lessons = lessonsFrom(error.refusal, quirks);
         if (lessons.length > 0) {
-          for (const quirk of lessons) for (const known of [quirks, target.quirks]) known.add(quirk);
+          for (const quirk of lessons) quirks.add(quirk);
           log.info({ model: target.model, quirks: lessons }, "adapted to the endpoint");
           continue;
         }
         log.warn({ err: error, model: target.model }, "model call failed");
         onFailure?.(error.kind);
         if (error.kind === "refused" && ask.prompt.pictures?.size && !quirks.has("noVision")) {
-          // One picture that the endpoint dislikes must not block the chat. This is not remembered.
+          // One picture that the endpoint dislikes must not block the chat.
           quirks.add("noVision");
           continue;
         }

@@ -20,6 +20,8 @@ export interface ToolContext {
   place: Place;
   actor: Actor;
   limits: Limits;
+  /** Whether both the turn's limits and its agent allow a tool. */
+  grants(this: void, name: string): boolean;
   jobId: number;
   /** What the scope had when the turn began. */
   holds: Context["holds"];

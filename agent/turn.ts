@@ -1,5 +1,5 @@
 /** One turn, from its opening through its steps to its end. */
-import { loadContext, type Context, type ToolCall, type UserItem } from "../db/history.ts";
+import { loadContext, type Context, type Item, type ToolCall, type UserItem } from "../db/history.ts";
 import type { Db } from "../db/database.ts";
 import { notice, type Notice } from "../db/notices.ts";
 import { maskSecrets } from "../db/vault.ts";
@@ -42,10 +42,14 @@ export interface TurnRequest {
   progress?: Progress;
   /** A call that a person has approved. The turn begins with it, as if the model had just made it. */
   approved?: { tool: Tool; args: object };
+  /** For a reminder, which has no next time: prose that was meant as the message is not let pass as silence. */
+  remindsToSend?: boolean;
   /** Replaces the notice that a failed turn would send. */
   onFailure?(notice: Notice): Addition;
 }
 
+const REMINDER =
+  "Nobody saw that. If it is meant for the chat, call send_message; otherwise reply with nothing.";
 const APPROVED_CALL = "approved";
 
 /** Runs or resumes the job's turn to its end. */
@@ -83,6 +87,7 @@ class Turn {
       actor,
       limits,
       signal,
+      grants: (name) => [limits.tools, stored.agent?.tools].every((names) => names?.includes(name) ?? true),
       label,
       jobId: work.job.id,
       holds: stored.holds,
@@ -197,11 +202,11 @@ class Turn {
   }
 
   /** Adds the model's next reply. Its closing prose is sent if a person is still owed an answer. */
-  async #ask(asker: Asker): Promise<Exchange> {
+  async #ask(asker: Asker, reminder: Item[] = []): Promise<Exchange> {
     const { stats } = this.#work;
     const owed = this.#owesAnswer();
     const prepared = new Set<string>();
-    const { item, tokens } = await asker.ask(this.#ledger.items, {
+    const { item, tokens } = await asker.ask([...this.#ledger.items, ...reminder], {
       allowEmpty: !owed,
       onCall: (call) => {
         if (!prepared.has(call.name)) asker.tool(call.name)?.prepare?.(this.#context);
@@ -213,6 +218,12 @@ class Turn {
     stats.inputTokens += tokens.input;
     stats.cachedTokens += tokens.cached;
     stats.outputTokens += tokens.output;
+    const isLapse =
+      item.calls.length === 0 && item.text && this.#request.remindsToSend && reminder.length === 0;
+    if (isLapse && !this.#ledger.items.some((own) => own.role === "tool" && own.status === "sent")) {
+      this.#ledger.add({ tokens: tokens.input + tokens.output });
+      return this.#ask(asker, [item, { role: "user", text: REMINDER }]);
+    }
     const speech: Addition =
       owed && item.calls.length === 0
         ? { said: item.text, outbox: [{ kind: "markdown", text: item.text }] }

@@ -1,6 +1,7 @@
 import { sql, type Generated } from "kysely";
 import { json, type Db } from "./database.ts";
 import type { Json } from "./schema.ts";
+import type { Place } from "./scopes.ts";
 
 /** A call that waits for a press, and all that is needed to carry on after it. */
 export interface ApprovalRequest {
@@ -12,6 +13,7 @@ export interface ApprovalRequest {
   args: Record<string, unknown>;
   /** Whose press counts. Null for a group's admins, where the server is the operator's. */
   approverId: number | null;
+  topic: number;
   /** The turn that asked. */
   turn: {
     jobId: number;
@@ -54,6 +56,15 @@ export async function findApproval(
 
 export async function deleteApproval(db: Db, scopeId: number, id: number): Promise<void> {
   await db.deleteFrom("approvals").where("scope_id", "=", scopeId).where("id", "=", id).execute();
+}
+
+/** Withdraws a conversation's requests, or those from one person's turns. Returns how many there were. */
+export async function dropApprovals(db: Db, { scopeId, topic }: Place, senderId?: number): Promise<number> {
+  const whose =
+    senderId === undefined ? sql`true` : sql`(request->'turn'->>'senderId')::bigint = ${senderId}`;
+  const { numAffectedRows } = await sql`delete from approvals
+    where scope_id = ${scopeId} and (request->>'topic')::integer = ${topic} and ${whose}`.execute(db);
+  return Number(numAffectedRows);
 }
 
 export async function allowAlways(

@@ -23,6 +23,7 @@ export interface ConnectionTables extends ApprovalTables {
     /** Sealed. It holds the whole address too, since some carry a key. */
     credentials: string;
     tools: Json<ServerTool[]>;
+    tool_count: Generated<number>;
     listed_at: Generated<Date>;
     /** Set while a sign-in is under way. */
     state_hash: string | null;
@@ -31,9 +32,14 @@ export interface ConnectionTables extends ApprovalTables {
   connection_shares: { scope_id: number; connection_id: number };
 }
 
-export type Connection = Selectable<ConnectionTables["connections"]>;
+/** Without its tools, which can be many. */
+export type Connection = Pick<
+  Selectable<ConnectionTables["connections"]>,
+  "id" | "name" | "host" | "credentials" | "listed_at"
+>;
 
-export interface Usable extends Pick<Connection, "id" | "name" | "tools" | "credentials" | "listed_at"> {
+export interface Usable extends Pick<Connection, "id" | "name" | "listed_at"> {
+  toolCount: number;
   ownerId: number;
   ownerName: string;
 }
@@ -43,7 +49,7 @@ export const SIGN_IN_MINUTES = 15;
 /** A person's own connections, or those shared with a group by people who are not banned. */
 export async function usableConnections(db: Db, scopeId: number): Promise<Usable[]> {
   const { rows } = await sql<Usable>`
-    select c.id, name, tools, credentials, listed_at, owner.chat_id as "ownerId", owner.title as "ownerName"
+    select c.id, name, tool_count as "toolCount", listed_at, owner.chat_id as "ownerId", owner.title as "ownerName"
     from connections c join scopes owner on owner.id = c.scope_id
     where c.id = any(array(select id from connections where scope_id = ${scopeId}
       union all select connection_id from connection_shares where scope_id = ${scopeId}))
@@ -52,7 +58,12 @@ export async function usableConnections(db: Db, scopeId: number): Promise<Usable
 }
 
 export async function ownConnections(db: Db, scopeId: number): Promise<Connection[]> {
-  return db.selectFrom("connections").selectAll().where("scope_id", "=", scopeId).orderBy("id").execute();
+  return db
+    .selectFrom("connections")
+    .select(["id", "name", "host", "credentials", "listed_at"])
+    .where("scope_id", "=", scopeId)
+    .orderBy("id")
+    .execute();
 }
 
 /** A connection of the same name is replaced, and its shares and approvals go with it. */
@@ -90,6 +101,12 @@ export async function updateConnection(
 export async function credentialsOf(db: Db, id: number): Promise<string | undefined> {
   return (await db.selectFrom("connections").select("credentials").where("id", "=", id).executeTakeFirst())
     ?.credentials;
+}
+
+export async function toolsOf(db: Db, id: number): Promise<ServerTool[]> {
+  return (
+    (await db.selectFrom("connections").select("tools").where("id", "=", id).executeTakeFirst())?.tools ?? []
+  );
 }
 
 export async function deleteConnection(db: Db, scopeId: number, id: number): Promise<void> {

@@ -1,5 +1,6 @@
 import { Kysely, PostgresDialect } from "kysely";
 import pg from "pg";
+import { Transient } from "./fault.ts";
 import type { Schema } from "./schema.ts";
 
 /** The pool or a transaction; every query function takes either. */
@@ -20,10 +21,18 @@ export function json(value: unknown): string {
   );
 }
 
-/** True when the same statement would fail again, as opposed to an outage, a full disk or a race. */
+/** Errors on the way to Postgres. The driver gives them no type of their own. */
+const outages = new WeakSet<object>();
+
+function noteOutage(error: Error): never {
+  if (!(error instanceof pg.DatabaseError || error instanceof TypeError)) outages.add(error);
+  throw error;
+}
+
+/** True unless it is known to pass, like an outage, a full disk or a race. A bug is never retried without end. */
 export function isPermanent(error: unknown): boolean {
   if (error instanceof pg.DatabaseError) return /^(22|23|42|54)/.test(error.code ?? "");
-  return error instanceof TypeError || error instanceof RangeError || error instanceof SyntaxError;
+  return !(error instanceof Transient || outages.has(error as object));
 }
 
 export function clientSettings(url: string): pg.ClientConfig {
@@ -60,11 +69,13 @@ export function openDatabase(url: string): Db {
     const adapter = {
       release: () => client.release(),
       query: (text: string, values: unknown[]) =>
-        client.query({
-          text,
-          name: values.length > 0 ? nameOf(text) : undefined,
-          values: values.map((value) => (typeof value === "string" ? clean(value) : value)),
-        }),
+        client
+          .query({
+            text,
+            name: values.length > 0 ? nameOf(text) : undefined,
+            values: values.map((value) => (typeof value === "string" ? clean(value) : value)),
+          })
+          .catch(noteOutage),
     };
     try {
       // A frozen process must not keep its row locks.
@@ -80,8 +91,8 @@ export function openDatabase(url: string): Db {
   const preparing = {
     end: () => pool.end(),
     async connect() {
-      const client = await pool.connect();
-      return clients.get(client) ?? adopt(client);
+      const client = await pool.connect().catch(noteOutage);
+      return clients.get(client) ?? adopt(client).catch(noteOutage);
     },
   };
   return new Kysely<Schema>({ dialect: new PostgresDialect({ pool: preparing as unknown as pg.Pool }) });

@@ -12,6 +12,8 @@ const EXPIRED: [keyof Schema, ReturnType<typeof olderThan>][] = [
   ["updates", olderThan("created_at", "2 days")],
   ["jobs", olderThan("finished_at", "7 days")],
   ["outbox", olderThan("created_at", "7 days")],
+  // The workings of automations' runs, and of answers that /retry replaced.
+  ["messages", sql`not replayed and said is null and ${olderThan("created_at", "7 days")}`],
   ["talk", olderThan("created_at", "2 days")],
   ["dialogues", olderThan("created_at", DIALOGUE_LIFE)],
   ["approvals", olderThan("created_at", APPROVAL_LIFE)],

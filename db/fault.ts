@@ -3,3 +3,6 @@
  * may quote a token, a prompt or a row.
  */
 export class Fault extends Error {}
+
+/** A fault that passes: the same thing may be tried again, here or in another process. */
+export class Transient extends Fault {}

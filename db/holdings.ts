@@ -59,7 +59,8 @@ export const HOLDINGS: Record<keyof Schema, Holding | null> = {
   connections: { exports: "id, name, host" },
   // Or erasing would renew the quota.
   usage: { exports: "day::text, tokens", spares: () => sql`day = ${today}` },
-  outbox: {},
+  // The edit that takes the confirmation's button away.
+  outbox: { spares: ({ id }) => sql`created_at = (select created_at from jobs where id = ${id})` },
   // What was sent after the request to erase is still answered.
   jobs: { spares: ({ id }) => sql`id >= ${id} and origin <> 'automation'` },
 };

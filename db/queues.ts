@@ -23,3 +23,12 @@ export async function readQueues(db: Db, scopeId?: number): Promise<Queues> {
       ${age("failure is null")} as "outboxAge" from outbox where ${within}) o`.execute(db);
   return rows[0]!;
 }
+
+/** Whether an export is being made, or is still on its way to the chat. */
+export async function isExporting(db: Db, scopeId: number): Promise<boolean> {
+  const { rows } = await sql`
+    select from jobs where scope_id = ${scopeId} and state in ('waiting', 'running') and kind = 'export'
+    union all select from outbox where scope_id = ${scopeId} and failure is null and item->>'name' like 'skye-export%'
+    limit 1`.execute(db);
+  return rows.length > 0;
+}

@@ -19,6 +19,8 @@ export interface Schema extends SkillTables, AutomationTables, ConnectionTables 
     kind: "person" | "group";
     /** For a person this is also their user id. */
     chat_id: number;
+    /** A group's id before it became a supergroup. Updates can still arrive under it. */
+    former_chat_id: number | null;
     title: Generated<string>;
     access: Generated<"unknown" | "requested" | "allowed" | "banned">;
     is_owner: Generated<boolean>;
@@ -94,6 +96,8 @@ export interface Schema extends SkillTables, AutomationTables, ConnectionTables 
     message_id: number;
     sender_id: number;
     line: string;
+    /** The whole message, where it is part of an album. */
+    album_item: Json<unknown>;
     created_at: Generated<Date>;
   };
   facts: { id: Generated<number>; scope_id: number; fact: string; created_at: Generated<Date> };

@@ -102,7 +102,7 @@ export async function moveGroup(tx: Db, fromChatId: number, toChatId: number): P
     update outbox set scope_id = ${id}, failure = failure where scope_id in (select id from early)`.execute(
     tx,
   );
-  await updateScope(tx, id, { chat_id: toChatId, reachable: true });
+  await updateScope(tx, id, { chat_id: toChatId, former_chat_id: fromChatId, reachable: true });
   // A supergroup numbers its messages anew, so older talk is renumbered to stay before them.
   await sql`update talk set message_id = message_id - 2000000000 where scope_id = ${id} and message_id > 0`.execute(
     tx,

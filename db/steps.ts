@@ -1,6 +1,6 @@
 import { sql } from "kysely";
 import { json, type Db } from "./database.ts";
-import { Fault } from "./fault.ts";
+import { Transient } from "./fault.ts";
 import type { Entry } from "./history.ts";
 import type { Job } from "./jobs.ts";
 import { insertParcels, type Parcel } from "./outbox.ts";
@@ -23,7 +23,7 @@ export interface Step {
 }
 
 /** The job was stopped, or another process has taken it over. */
-export class StaleClaim extends Fault {
+export class StaleClaim extends Transient {
   constructor() {
     super("The job's claim is void");
   }

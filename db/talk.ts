@@ -1,5 +1,5 @@
 import { sql } from "kysely";
-import type { Db } from "./database.ts";
+import { json, type Db } from "./database.ts";
 import type { Place } from "./scopes.ts";
 
 /** Lines of unaddressed group talk that a turn gets, and so the most that a topic keeps. */
@@ -10,15 +10,20 @@ const inPlace = ({ scopeId, topic }: Place) => sql`scope_id = ${scopeId} and top
 export async function addTalk(
   db: Db,
   place: Place,
-  { messageId, senderId, line }: { messageId: number; senderId: number; line: string },
+  {
+    messageId,
+    senderId,
+    line,
+    albumItem,
+  }: { messageId: number; senderId: number; line: string; albumItem?: object },
 ): Promise<void> {
   await sql`with trimmed as (
       delete from talk where ${inPlace(place)} and message_id <= (
         select message_id from talk where ${inPlace(place)}
         order by message_id desc offset ${sql.lit(MAX_TALK_LINES - 1)} limit 1)
     )
-    insert into talk (scope_id, topic, message_id, sender_id, line)
-    values (${place.scopeId}, ${place.topic}, ${messageId}, ${senderId}, ${line})
+    insert into talk (scope_id, topic, message_id, sender_id, line, album_item)
+    values (${place.scopeId}, ${place.topic}, ${messageId}, ${senderId}, ${line}, ${albumItem ? json(albumItem) : null})
     on conflict do nothing`.execute(db);
 }
 
@@ -39,4 +44,11 @@ export async function dropTalk(db: Db, place: Place, beforeMessageId = 2 ** 31 -
 
 export async function dropAllTalk(db: Db, scopeId: number): Promise<void> {
   await db.deleteFrom("talk").where("scope_id", "=", scopeId).execute();
+}
+
+/** The messages of these albums that came before the one that addressed Skye. */
+export async function albumItems<Item>(db: Db, place: Place, albumIds: string[]): Promise<Item[]> {
+  const { rows } = await sql<{ item: Item }>`select album_item as item from talk
+    where ${inPlace(place)} and album_item->>'media_group_id' = any(${albumIds})`.execute(db);
+  return rows.map((row) => row.item);
 }

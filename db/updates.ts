@@ -8,8 +8,11 @@ export interface Arrival {
   scope: Scope | null;
   /** The sender's own scope, which holds their ban or ownership. */
   sender: Pick<Scope, "access" | "is_owner"> | null;
-  /** What the sender was asked in this topic and has not answered yet. */
-  question: Question | null;
+  /**
+   * What the sender was asked in this topic and has not answered yet. An anonymous admin presses as
+   * themselves but writes as the group, so for them it is the topic's latest.
+   */
+  question: (Question & { askedId: number }) | null;
   /** People's jobs that this chat has waiting or running. */
   backlog: number;
   /** Whether a new job would have to wait. */
@@ -29,9 +32,10 @@ export async function recordUpdate(
     select to_json(s) as scope, pending.*,
       (select json_build_object('access', access, 'is_owner', is_owner) from scopes
         where chat_id = ${senderId}) as sender,
-      (select question from dialogues where scope_id = s.id and sender_id = ${senderId} and topic = ${topic}
-        and created_at > now() - ${DIALOGUE_LIFE}::interval) as question
-    from fresh left join scopes s on s.chat_id = ${chatId}, lateral (
+      (select question::jsonb || jsonb_build_object('askedId', sender_id) from dialogues
+        where scope_id = s.id and (sender_id = ${senderId} or s.chat_id = ${senderId}) and topic = ${topic}
+          and created_at > now() - ${DIALOGUE_LIFE}::interval order by created_at desc limit 1) as question
+    from fresh left join scopes s on ${chatId} in (s.chat_id, s.former_chat_id), lateral (
       select count(*) > 0 as busy, count(*) filter (where origin <> 'automation') as backlog,
         count(*) filter (where kind = 'message' and state = 'waiting'
         and sender_id = ${senderId} and topic = ${topic} and run_at > now()) > 0 as continues

@@ -19,6 +19,9 @@ RUN mkdir -p /tmp/unneeded/DEBIAN \
   && rm -rf /var/lib/apt/lists/* /var/cache/apt /usr/share/doc /usr/share/man /usr/share/locale /tmp/* \
   && useradd --uid 65532 --home-dir /tmp sandbox
 
+# Last on the path, so that scripts can import from it but an upload named random.py breaks nothing.
+RUN echo /workspace >/usr/lib/python3/dist-packages/workspace.pth
+
 ENV MPLBACKEND=Agg
 USER 65532
 WORKDIR /workspace

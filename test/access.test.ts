@@ -34,6 +34,8 @@ t.test("a stranger gets one reply and no model call, until allowed", async (t) =
   await skye.settled();
   t.same([ann.unread(), owner.unread(), model.about("let me in")], [[], [], []]);
   t.match(request.text, `Ann <b> (${ann.id})`);
+  await owner.ask("who is this?", owner.replyTo(request));
+  t.notMatch(model.about("who is this?")[0].raw, String(ann.id));
   await owner.press(request, "Allow");
   t.match((await ann.next()).text, "You are in");
   t.equal((await ann.ask("thanks")).text, "echo: thanks");
@@ -76,11 +78,14 @@ t.test("a stranger's group stores nothing", async (t) => {
   const bob = skye.person().in(skye.group());
   await bob.setBot("member");
   t.match((await bob.next()).text, "private assistant");
-  t.match((await owner.next()).text, "The group");
+  const request = await owner.next();
+  t.match(request.text, "The group");
   await bob.send("secret plans");
   await bob.send("skye, secret plans");
   await skye.settled();
   t.same([bob.unread(), await skye.sql("select from talk"), model.about("secret plans")], [[], [], []]);
+  await owner.press(request, "Allow");
+  t.match((await bob.next()).text, "Mention me");
 });
 
 t.test("owners see failures without content, retry them, and hear of a bad key once", async (t) => {
@@ -121,4 +126,6 @@ t.test("quotas stop a chat, then everyone but owners, and say when they return",
   await owner.ask("costly");
   t.match((await bob.ask("first of the day")).text, "Everyone's shared allowance");
   t.equal((await owner.ask("costly")).text, "Paid.");
+  await skye.sql("truncate usage, usage_totals");
+  t.equal((await ann.ask("/retry")).text, "echo: one more", "/retry takes the message that was refused");
 });

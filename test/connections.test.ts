@@ -101,7 +101,10 @@ t.test("adding says what it found, or why it failed", async (t) => {
   t.match(await add(`x http://${notes.host}/other`), "no MCP server");
   t.match(await add(`x ${keyed.url} Authorization: Bearer wrong`), "refused the credentials");
   t.match(await add(`x ${keyed.url}`), "needs a header");
+  t.match(await add(`x http://%u0416:p@${keyed.host}/mcp`), "refused the credentials");
   t.match(await add("x ftp://example.com"), "Write it as");
+  t.match((await ann.ask(`keyed ${keyed.url} Authorization: Bearer ${KEY}`)).text, "keyed is connected");
+  t.notMatch((await ann.ask(`again ${keyed.url} Authorization: Bearer ${KEY}`)).text, KEY);
 });
 
 t.test("a credential is deleted from the chat, and is nowhere in clear", async (t) => {
@@ -161,6 +164,10 @@ t.test("a write waits for its owner's press, survives a restart, and runs once",
   t.match(model.about("late note")[0].raw, "was denied");
   await skye.sql("update approvals set created_at = now() - interval '2 hours'");
   t.match(await ann.tap(late, "Allow once"), "expired");
+  const stopped = await askToWrite(ann, "stopped note");
+  await skye.settled();
+  t.equal((await ann.ask("/stop")).text, "Stopped.");
+  t.match(await ann.tap(stopped, "Allow once"), "expired");
   t.equal(writes("denied note") + writes("late note"), 0);
 });
 
@@ -194,7 +201,7 @@ t.test("sharing: only the owner approves, Always stays in its scope, and leaving
   await annThere.ask("/connections unshare notes");
   await annThere.ask("/connections share notes");
   const pending = await askToWrite(bobThere, "after unshare");
-  await annThere.ask("/connections unshare notes");
+  await bobThere.ask("/connections unshare notes");
   await annThere.press(pending, "Allow once");
   t.match((await annThere.next()).text, "no longer available");
   t.equal(writes("after unshare"), 0);

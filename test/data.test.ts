@@ -76,6 +76,7 @@ t.test("a large export comes in parts that Telegram takes", async (t) => {
   const large = randomBytes(52_000_000);
   writeFileSync(join(await skye.workspaceOf(bob), "large.bin"), large);
   await bob.send("/export");
+  t.match((await bob.ask("/export")).text, "already on its way");
   await skye.settled(90_000);
   const files = Object.assign(
     {},
@@ -92,7 +93,11 @@ t.test("/erase stops the work and leaves only what it said it would", async (t) 
   await until(() => model.about("running-ann")[0]);
   const question = await ann.ask("/erase");
   t.match(question.text, "belongs to that group");
-  t.match((await ann.press(question, "Erase everything")).text, "Everything is erased");
+  t.match(await ann.press(question, "Erase everything"), {
+    text: "Erasing…",
+    message_id: question.message_id,
+  });
+  t.match((await ann.next()).text, "Everything is erased");
   await skye.settled();
   t.ok(model.about("running-ann")[0].aborted);
   const left = await stored();
@@ -122,7 +127,9 @@ t.test("what is only kept for a while expires", async (t) => {
   await skye.sql(`update talk set created_at = now() - interval '3 days'`);
   await skye.sql(`update updates set created_at = now() - interval '3 days'`);
   await skye.sql(`update jobs set finished_at = now() - interval '8 days'`);
+  await skye.sql(`update messages set created_at = now() - interval '8 days', replayed = said is not null`);
   await skye.restart();
+  await until(async () => (await skye.sql("select from messages where not replayed")).length === 0);
   await until(
     async () =>
       (await skye.sql("select from talk union all select from updates union all select from jobs")).length ===

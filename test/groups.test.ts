@@ -2,6 +2,7 @@ import t from "tap";
 import { call, never, say, together } from "./support/model.ts";
 import { startSkye } from "./support/skye.ts";
 import { BOT } from "./support/telegram.ts";
+import { use } from "./support/tools.ts";
 import { sleep, until } from "./support/util.ts";
 
 const skye = await startSkye(t);
@@ -129,6 +130,38 @@ t.test("case 6: a group's memory and conversation follow it into a supergroup", 
   await group.migrate(ann);
   t.equal((await ann.ask("skye, after the move")).chat_id, group.chat.id);
   t.match(model.about("after the move")[0].raw, /note the door.*said before the move.*door code is 4417/);
+});
+
+t.test("a late message from the old chat does not split a moved group", async (t) => {
+  const { group, ann } = meet({ type: "group" });
+  await use(ann, "remember", { fact: "Moved fact" });
+  const moved = skye.group();
+  group.state.migratedTo = moved.chat.id;
+  await ann.in(moved).send({ migrate_from_chat_id: group.chat.id });
+  await ann.send("late talk");
+  await ann.send({ migrate_to_chat_id: moved.chat.id });
+  await ann.in(moved).ask("skye, all there?");
+  t.match(model.about("all there?")[0].raw, /late talk.*Moved fact/);
+});
+
+t.test("an album counts whole when only its last item addresses Skye", async (t) => {
+  const { ann } = meet();
+  await ann.send(ann.document("a.txt", "first file's text", { media_group_id: "77" }));
+  await ann.ask(
+    ann.document("b.txt", "second file's text", { media_group_id: "77", caption: "skye, compare" }),
+  );
+  t.match(model.about("compare")[0].question, /first file's text[^]*second file's text/);
+});
+
+t.test("a question in a group takes only a reply, also an anonymous admin's", async (t) => {
+  const { group, ann } = meet();
+  const question = await ann.press(await ann.ask("/settings"), "Time zone");
+  await ann.send("Bob, lunch at 1?");
+  const anonymous = { from: { id: 1_087_968_824, is_bot: true }, sender_chat: group.chat };
+  t.match(
+    (await ann.ask("UTC+5:30", { ...anonymous, ...ann.replyTo(question) })).text,
+    /Asia\/(Calcutta|Kolkata)/,
+  );
 });
 
 t.test("an answer follows a move that no notice announced", async (t) => {

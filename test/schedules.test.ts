@@ -175,3 +175,13 @@ t.test("case 18: a one-off that is killed mid-run is delivered once, and only th
   await skye.settled();
   t.match((await ann.ask("/automations")).text, "finished");
 });
+
+t.test("postponing a recurring one keeps its pattern", async (t) => {
+  const ann = skye.person();
+  const { id } = await create(ann, { cron: "0 8 1 1 *", timezone: "UTC" });
+  const at = new Date(Date.now() + 3600_000).toISOString();
+  await use(ann, "update_automation", { id, at });
+  t.match(await skye.sql("select cron, next_run_at from automations where id = $1", [id]), [
+    { cron: "0 8 1 1 *", next_run_at: new Date(at) },
+  ]);
+});

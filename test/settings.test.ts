@@ -1,5 +1,6 @@
 import t from "tap";
 import { startSkye } from "./support/skye.ts";
+import { use } from "./support/tools.ts";
 
 const skye = await startSkye(t, { SKYE_MODELS: "second-model" });
 const { model } = skye;
@@ -101,4 +102,13 @@ t.test("a shared agent is previewed, then copied", async (t) => {
   await ann.press(await ann.press(card, "Delete"), "Delete");
   t.match((await requestOf(bob)).system, "Second version.");
   t.match((await bob.follow(shared.text)).text, "no longer shared");
+});
+
+t.test("an agent without file tools cannot send files, and one with them can list them", async (t) => {
+  const ann = skye.person();
+  await use(ann, "write_file", { path: "a/b.txt", content: "text" });
+  t.match(await use(ann, "read_file", { path: "/workspace/" }), "a/b.txt (4 bytes)");
+  const tools = await ann.press(await createAgent(ann, "Just talk."), "Tools");
+  await ann.press(await ann.press(tools, "Files"), "Code");
+  t.match(await use(ann, "send_message", { text: "Here", files: ["a/b.txt"] }), "may not send");
 });

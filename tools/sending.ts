@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import { z } from "zod";
 import { defineTool, ToolError, type Tool } from "../agent/tool.ts";
 import type { Parcel } from "../db/outbox.ts";
+import { TOOL_GROUPS } from "./groups.ts";
 import type { Workspaces } from "./workspace/index.ts";
 
 const MAX_FILES = 10;
@@ -30,12 +31,12 @@ export function sendMessageTool({ workspaces }: { workspaces: Workspaces }): Too
       final: finalFlag.optional(),
       files: z.array(z.string()).max(MAX_FILES).optional().describe("Workspace paths to attach"),
     }),
-    async run({ text, files = [] }, { scope, limits }) {
+    async run({ text, files = [] }, { scope, limits, grants }) {
       if (!text.trim() && files.length === 0) throw new ToolError("The text is empty.");
       // Attaching is a way of reading, which a turn that was granted no file tool must not have.
-      const mayAttach = limits.tools?.some((name) => /_file$|^python$|^shell_exec$/.test(name)) ?? true;
-      if (files.length > 0 && !mayAttach)
-        throw new ToolError("This automation may not send workspace files.");
+      if (files.length > 0 && ![...TOOL_GROUPS.files, ...TOOL_GROUPS.code].some(grants)) {
+        throw new ToolError("You may not send workspace files here.");
+      }
       const outbox: Parcel[] = [];
       for (const path of files) {
         const bytes = await workspaces.read(scope.id, path, MAX_FILE_BYTES);

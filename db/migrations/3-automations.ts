@@ -47,7 +47,9 @@ begin
     update automation_runs set body = null where job_id = new.id and body is not null;
   end if;
   if new.state <> 'stopped' and new.outcome not in ('joined', 'skipped') then
-    update automations set failures = case when new.state = 'failed' then failures + 1 else 0 end
+    -- A spent quota returns by itself, so it is reported once but never adds up to a pause.
+    update automations set failures = case when new.outcome = 'quota' then greatest(failures, 1)
+      when new.state = 'failed' then failures + 1 else 0 end
     where id = (select automation_id from automation_runs where job_id = new.id)
       and (new.state = 'failed' or failures > 0);
   end if;

@@ -6,6 +6,7 @@ create table connections (
   host text not null,
   credentials text not null,
   tools json not null,
+  tool_count integer generated always as (json_array_length(tools)) stored,
   listed_at timestamptz not null default now(),
   state_hash text unique,
   state_expires_at timestamptz,

@@ -1,11 +1,12 @@
 /** Taking one update: its id and its effect are stored in one transaction, and only then acknowledged. */
 import type { Chat, Message, Update, User } from "@grammyjs/types";
 import { isPermanent, type Db } from "../../db/database.ts";
-import { isAllowed, saveScope, type Scope } from "../../db/scopes.ts";
+import { isAllowed, saveScope, updateScope, type Scope } from "../../db/scopes.ts";
 import { recordUpdate, type Arrival } from "../../db/updates.ts";
 import type { Edge } from "../edge.ts";
 import { actorFor } from "./actor.ts";
 import { authorOf, commandOf, nameOf, textOf, topicOf, type Bot } from "./addressing.ts";
+import { TelegramRefusal } from "./client.ts";
 import type { Visit } from "./command.ts";
 import { stopTurn } from "./commands/conversation.ts";
 import { findCommand, reply, runPress } from "./dispatch.ts";
@@ -70,7 +71,8 @@ async function scopeFor(tx: Db, { chat, user, message }: Source, known: Scope | 
   };
   const isCurrent =
     known && Object.entries(fields).every(([name, value]) => known[name as keyof Scope] === value);
-  return isCurrent || (known && !user) ? known : saveScope(tx, chat.id, fields);
+  if (!known) return saveScope(tx, chat.id, fields);
+  return isCurrent || !user ? known : updateScope(tx, known.id, fields);
 }
 
 async function route(visit: Visit, update: Update, arrival: Arrival, bot: Bot): Promise<string | void> {
@@ -103,6 +105,8 @@ async function accept(edge: Edge, update: Update): Promise<void> {
     const arrival = await recordUpdate(tx, { id: update.update_id, chatId: chat.id, senderId, topic });
     if (!arrival) return undefined;
     if (message?.migrate_to_chat_id ?? message?.migrate_from_chat_id) return onMigration(tx, message);
+    // That Skye is no longer in the chat that a group has moved out of is no removal.
+    if (update.my_chat_member && arrival.scope && arrival.scope.chat_id !== chat.id) return undefined;
     const scope = await scopeFor(tx, source, arrival.scope);
     const visit: Visit = {
       edge,
@@ -135,7 +139,8 @@ export async function acceptUpdate(edge: Edge, update: Update): Promise<void> {
   try {
     await accept(edge, update);
   } catch (error) {
-    if (!isPermanent(error)) throw error;
+    // The only refusal that gets here is of the token, which the operator can mend.
+    if (!isPermanent(error) || error instanceof TelegramRefusal) throw error;
     edge.log.error({ err: error, update: update.update_id }, "update dropped");
   }
 }

@@ -1,6 +1,6 @@
 import type { ApiMethods, UserFromGetMe } from "@grammyjs/types";
 import { Telegram, TelegramError } from "telegraf";
-import { Fault } from "../../db/fault.ts";
+import { Fault, Transient } from "../../db/fault.ts";
 
 /** telegraf uploads only a Buffer intact, and takes a string as a local path. */
 export type Upload = { source: Buffer; filename: string };
@@ -31,7 +31,7 @@ export class TelegramRefusal extends Fault {
 }
 
 /** Telegram did not answer, failed, or asked us to wait. The same call may work later. */
-export class TelegramOutage extends Fault {
+export class TelegramOutage extends Transient {
   readonly retryAfterMs: number;
 
   constructor(method: string, detail: string | number | undefined, retryAfterMs = 0) {

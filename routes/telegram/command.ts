@@ -6,6 +6,7 @@ import { json, type Db } from "../../db/database.ts";
 import { askQuestion } from "../../db/dialogues.ts";
 import { addJob } from "../../db/jobs.ts";
 import type { Button, Outgoing, Parcel, Screen } from "../../db/outbox.ts";
+import { readQueues } from "../../db/queues.ts";
 import type { Language } from "../../db/schema.ts";
 import { languageOf, type Place, type Scope } from "../../db/scopes.ts";
 import type { Vault } from "../../db/vault.ts";
@@ -75,6 +76,8 @@ export function confirm(visit: Visit, text: string, yes: Button, no: Button): Sc
   return { text, buttons: [[yes, { ...no, label: common[visit.language].cancel }]] };
 }
 
+/** Jobs that one chat may have waiting. */
+export const MAX_BACKLOG = 500;
 const PAGE_SIZE = 8;
 
 type Turn = (label: string, page: number) => Button;
@@ -126,7 +129,9 @@ export async function deepLink(
 }
 
 /** Queues a job for the command's `work`. */
-export async function queueWork(visit: Visit, command: string, payload?: unknown): Promise<void> {
+export async function queueWork(visit: Visit, command: string, payload?: unknown): Promise<Response> {
+  if ((await readQueues(visit.tx, visit.scope.id)).jobs >= MAX_BACKLOG)
+    return { toast: common[visit.language].backlog };
   const { place, senderId, message } = visit;
   await addJob(visit.tx, {
     ...place,

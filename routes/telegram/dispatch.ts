@@ -1,7 +1,7 @@
 /** Running commands, presses and answers: the permission check and the reply are the same for all. */
 import type { CallbackQuery } from "@grammyjs/types";
 import { may, requiredRole } from "../../agent/permissions.ts";
-import { dropQuestion, type Question } from "../../db/dialogues.ts";
+import type { Question } from "../../db/dialogues.ts";
 import { enqueue } from "../../db/outbox.ts";
 import { readPress } from "./buttons.ts";
 import type { Action, Command, Response, Visit } from "./command.ts";
@@ -46,7 +46,6 @@ export async function runLink(visit: Visit, payload: string): Promise<boolean> {
 }
 
 export async function runAnswer(visit: Visit, question: Question): Promise<void> {
-  await dropQuestion(visit.tx, visit.scope.id, visit.senderId);
   const action = findAction(question.command, question.action);
   if (action) await reply(visit, await runAction(visit, action, question.state));
 }

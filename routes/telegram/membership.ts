@@ -4,8 +4,10 @@ import { unshare } from "../../db/connections.ts";
 import type { Db } from "../../db/database.ts";
 import { voidJobs } from "../../db/jobs.ts";
 import { enqueue } from "../../db/outbox.ts";
+import type { Language } from "../../db/schema.ts";
 import { isAllowed, moveGroup, updateScope } from "../../db/scopes.ts";
 import { dropAllTalk } from "../../db/talk.ts";
+import type { Edge } from "../edge.ts";
 import { requestAccess } from "./access.ts";
 import { isPresent } from "./actor.ts";
 import { screenParcel, type Visit } from "./command.ts";
@@ -34,7 +36,13 @@ async function onRemoved({ tx, scope }: Visit): Promise<void> {
   await dropAllTalk(tx, scope.id);
 }
 
-async function onAdded(visit: Visit, seesAll: boolean): Promise<void> {
+/** What a group hears when Skye begins to serve it. */
+export async function greeting({ telegram }: Edge, language: Language, isAdmin = false): Promise<string> {
+  const { hello, privacy } = words[language];
+  return isAdmin || (await telegram.me()).can_read_all_group_messages ? hello : `${hello}\n\n${privacy}`;
+}
+
+async function onAdded(visit: Visit, isAdmin: boolean): Promise<void> {
   const { tx, edge, actor, place, language } = visit;
   const grants = visit.scope.kind === "group" && actor.isOwner && visit.scope.access !== "banned";
   const scope = await updateScope(tx, visit.scope.id, {
@@ -43,8 +51,7 @@ async function onAdded(visit: Visit, seesAll: boolean): Promise<void> {
   });
   if (scope.kind !== "group") return;
   if (!isAllowed(scope, edge.access)) return requestAccess(visit);
-  const { hello, privacy } = words[language];
-  await enqueue(tx, place, screenParcel(seesAll ? hello : `${hello}\n\n${privacy}`));
+  await enqueue(tx, place, screenParcel(await greeting(edge, language, isAdmin)));
 }
 
 export async function onMembership(visit: Visit, update: Update): Promise<void> {
@@ -55,12 +62,7 @@ export async function onMembership(visit: Visit, update: Update): Promise<void> 
   if (!change) return;
   const { old_chat_member: before, new_chat_member: after } = change;
   if (!isPresent(after)) return onRemoved(visit);
-  if (isPresent(before)) return;
-  const seesAll =
-    visit.scope.kind !== "group" ||
-    after.status === "administrator" ||
-    !!(await visit.edge.telegram.me()).can_read_all_group_messages;
-  await onAdded(visit, seesAll);
+  if (!isPresent(before)) await onAdded(visit, after.status === "administrator");
 }
 
 /** Both the old chat and the new one announce a move, so the second notice finds nothing to do. */

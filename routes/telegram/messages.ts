@@ -18,7 +18,7 @@ import {
   maybeSplit,
   type Bot,
 } from "./addressing.ts";
-import type { Visit } from "./command.ts";
+import { MAX_BACKLOG, type Visit } from "./command.ts";
 import { describe } from "./describe.ts";
 import { findCommand, reply, runAnswer, runCommand, runLink } from "./dispatch.ts";
 import type { MessagePayload } from "./turns.ts";
@@ -26,24 +26,30 @@ import { common } from "./wording.ts";
 
 const ALBUM_HOLD_MS = 1000;
 const PASTE_HOLD_MS = 1500;
-const MAX_BACKLOG = 500;
 const MAX_TALK_LENGTH = 1000;
 
-/** Also hides a new connection's credential, which can come back in an edit, a reply or a forward. */
+/** A new connection's credential, which can come back in an edit, a reply, a forward or a second try. */
+const CREDENTIAL =
+  /(\/connections\S{0,40}\s+add\s+\S+\s+|^[\w-]+\s+https?:\S+\s+["'[]?(?:authorization|[\w-]{0,30}(?:key|token)):)(.+)/is;
+/** As Skye's screens for owners show them. */
+const CHAT_IDS = /(?<=[( ])-?\d{7,}(?=[),])/g;
+
 function mask(text: string): string {
   return maskSecrets(text).replace(
-    /(\/connections\S{0,40}\s+add\s+\S+\s+)(https?:.*)/is,
+    CREDENTIAL,
     (_, head: string, rest: string) => head + "*".repeat(rest.length),
   );
 }
 
-function payloadFor(visit: Visit, message: Message): MessagePayload {
-  return {
-    message: JSON.parse(json(message), (_key, part: unknown) =>
-      typeof part === "string" ? mask(part) : part,
-    ) as Message,
-    byOwner: visit.actor.isOwner,
-  };
+function payloadFor({ actor, edge }: Visit, original: Message): MessagePayload {
+  const message = JSON.parse(json(original), (_key, part: unknown) =>
+    typeof part === "string" ? mask(part) : part,
+  ) as Message;
+  const replied = message.reply_to_message;
+  if (actor.isOwner && replied?.text && replied.from?.id === edge.telegram.botId) {
+    replied.text = replied.text.replace(CHAT_IDS, (id) => "*".repeat(id.length));
+  }
+  return { message, byOwner: actor.isOwner };
 }
 
 function talkLine(message: Message): string {
@@ -93,21 +99,26 @@ export async function onMessage(visit: Visit, message: Message, arrival: Arrival
   // Joins, pins and the like say nothing.
   if (!describe(message)) return;
 
-  const expected = arrival.continues || arrival.question;
+  // In a group, someone who was asked a question goes on talking to the others too.
+  const question = !inGroup || typed || repliedTo(message)?.from?.id === bot.id ? arrival.question : null;
   const addressed =
-    !isAutomatic(message) && (!inGroup || typed || expected || addressesBot(message, bot, visit.edge.names));
+    !isAutomatic(message) &&
+    (!inGroup || typed || arrival.continues || addressesBot(message, bot, visit.edge.names));
   if (!visit.allowed && (inGroup || !command?.forStrangers))
     return addressed ? requestAccess(visit) : undefined;
   if (!addressed) {
-    const { message_id: messageId } = message;
-    return addTalk(visit.tx, visit.place, { messageId, senderId: visit.senderId, line: talkLine(message) });
+    // An album's caption may be on its last item, and then the ones before it are wanted after all.
+    const albumItem = message.media_group_id ? payloadFor(visit, message).message : undefined;
+    const { senderId } = visit;
+    return addTalk(visit.tx, visit.place, {
+      messageId: message.message_id,
+      senderId,
+      line: talkLine(message),
+      albumItem,
+    });
   }
-  if (!typed) {
-    return arrival.question
-      ? runAnswer(visit, arrival.question)
-      : queueTurn(visit, "message", message, arrival);
-  }
-  if (arrival.question) await dropQuestion(visit.tx, visit.scope.id, visit.senderId);
+  if (question) await dropQuestion(visit.tx, visit.scope.id, question.askedId);
+  if (!typed) return question ? runAnswer(visit, question) : queueTurn(visit, "message", message, arrival);
   if (!command) return reply(visit, { text: common[visit.language].unknownCommand });
   const asks = command.name === "ask" && (typed.argument || repliedTo(message) || message.text === undefined);
   if (asks || command.name === "retry") return queueTurn(visit, asks ? "message" : "retry", message, arrival);

@@ -119,7 +119,10 @@ export async function readQuestion(
   const met = new Set(uploads.flatMap(({ trouble }) => trouble ?? []));
   const pictures = uploads.flatMap(({ picture }) => picture ?? []);
   // A caption is about its file, so without the file the model could only repeat the notice.
-  const isHopeless = own.every((entry) => entry.uploads[0]?.trouble && !entry.content.rich_message);
+  const isHopeless = own.every(({ uploads: [first], content }) => {
+    const isSaved = first?.trouble === "deaf" || first?.trouble === "unheard";
+    return first?.trouble && !content.rich_message && !(isSaved && partsOf(content).words);
+  });
   const text = lines(entries.map((entry) => render(entry, scope)));
   return {
     item: isHopeless ? undefined : { role: "user", text, ...(pictures.length > 0 && { pictures }) },

@@ -2,7 +2,7 @@
 import type { InlineKeyboardMarkup, MessageEntity, Update } from "@grammyjs/types";
 import { randomInt } from "node:crypto";
 import { stripVTControlCharacters } from "node:util";
-import { Fault } from "../../db/fault.ts";
+import { Transient } from "../../db/fault.ts";
 import { TERMINAL_CHAT } from "../../db/scopes.ts";
 import type { TelegramClient, Upload } from "./client.ts";
 
@@ -63,7 +63,7 @@ export function createTerminal(
     return true;
   }
 
-  const unavailable = () => Promise.reject(new Fault("That works only in Telegram."));
+  const unavailable = () => Promise.reject(new Transient("That works only in Telegram."));
   return {
     client: {
       botId: 0,

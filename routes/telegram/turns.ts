@@ -4,8 +4,10 @@ import { untrusted } from "../../agent/text.ts";
 import { runTurn, type Opening, type TurnRequest } from "../../agent/turn.ts";
 import { payloadOf, type Work } from "../../agent/work.ts";
 import { lastQuestion, withdrawTurn } from "../../db/history.ts";
+import type { Job } from "../../db/jobs.ts";
 import { notice } from "../../db/notices.ts";
-import { dropTalk, talkBefore } from "../../db/talk.ts";
+import { refusedMessage } from "../../db/retries.ts";
+import { albumItems, dropTalk, talkBefore } from "../../db/talk.ts";
 import type { Edge } from "../edge.ts";
 import { actorFor } from "./actor.ts";
 import { createPresence } from "./presence.ts";
@@ -18,13 +20,14 @@ export interface MessagePayload {
 
 const TALK_BUDGET = 12_000;
 
-function personsTurn(edge: Edge, work: Work, rest: Pick<TurnRequest, "open" | "joins">): Promise<void> {
+function personsTurn(edge: Edge, work: Work, open: TurnRequest["open"]): Promise<void> {
   const { message, byOwner } = payloadOf<MessagePayload>(work.job);
   return runTurn(edge.assistant, work, {
     actor: actorFor(edge.telegram, work.scope.chat_id, work.job.sender_id ?? work.scope.chat_id, byOwner),
     limits: { trigger: "person" },
     progress: createPresence(edge.telegram, work, message.chat.is_forum),
-    ...rest,
+    joins: work.followers.map((job) => job.id),
+    open,
   });
 }
 
@@ -43,32 +46,35 @@ async function withTalk(edge: Edge, work: Work, opening: Opening, beforeMessageI
   };
 }
 
-export function answerMessages(edge: Edge, work: Work): Promise<void> {
-  const messages = [work.job, ...work.followers].map((job) => payloadOf<MessagePayload>(job).message);
+async function openWith(
+  edge: Edge,
+  work: Work,
+  jobs: Pick<Job, "payload">[],
+  signal: AbortSignal,
+): Promise<Opening> {
+  const messages = jobs.map((job) => payloadOf<MessagePayload>(job).message);
+  const albumIds =
+    work.scope.kind === "group" ? messages.flatMap((message) => message.media_group_id ?? []) : [];
+  if (albumIds.length > 0) messages.push(...(await albumItems<Message>(edge.db, work.place, albumIds)));
   messages.sort((a, b) => a.message_id - b.message_id);
-  return personsTurn(edge, work, {
-    joins: work.followers.map((job) => job.id),
-    open: async (signal) =>
-      withTalk(
-        edge,
-        work,
-        await readQuestion(edge, work.scope, messages, signal),
-        messages.at(-1)!.message_id,
-      ),
-  });
+  return withTalk(
+    edge,
+    work,
+    await readQuestion(edge, work.scope, messages, signal),
+    messages.at(-1)!.message_id,
+  );
+}
+
+export function answerMessages(edge: Edge, work: Work): Promise<void> {
+  return personsTurn(edge, work, (signal) => openWith(edge, work, [work.job, ...work.followers], signal));
 }
 
 export function answerAgain(edge: Edge, work: Work): Promise<void> {
-  return personsTurn(edge, work, {
-    joins: work.followers.map((job) => job.id),
-    async open() {
-      const last = await lastQuestion(edge.db, work.place);
-      if (!last) return { outbox: [notice("nothingToRetry", {})] };
-      return {
-        item: last.item,
-        withdraws: last.job_id,
-        alongside: (tx) => withdrawTurn(tx, work.place, last),
-      };
-    },
+  return personsTurn(edge, work, async (signal) => {
+    const refused = await refusedMessage(edge.db, work.job);
+    if (refused) return openWith(edge, work, [refused], signal);
+    const last = await lastQuestion(edge.db, work.place);
+    if (!last) return { outbox: [notice("nothingToRetry", {})] };
+    return { item: last.item, withdraws: last.job_id, alongside: (tx) => withdrawTurn(tx, work.place, last) };
   });
 }

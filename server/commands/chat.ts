@@ -55,7 +55,7 @@ async function converse(config: Config, runtime: Runtime): Promise<void> {
   const { isTTY } = process.stdin;
   if (isTTY)
     console.log(
-      "Talk to Skye. /help lists commands, a number presses a button, Ctrl+C stops, Ctrl+D leaves.\n",
+      "Talk to Skye. /help lists commands, a number presses a button, Ctrl+C stops, Ctrl+D leaves.\nReminders made here fire only while `skye start` runs too.\n",
     );
   const lines = createInterface({ input: process.stdin, output: isTTY ? process.stdout : undefined });
   let isAnswering = false;

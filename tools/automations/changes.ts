@@ -80,6 +80,8 @@ async function scheduleFields(
   if (given && !home) home = (await updateScope(db, scope.id, { timezone: given })).timezone;
   const zone = given ?? before?.timezone ?? home;
   const timezone = zone === home ? null : zone;
+  // Postponing a recurring one moves its next run; the pattern goes on from there.
+  if (wanted.at && before?.cron) return { next_run_at: readTime(wanted.at, zone), replan: false };
   if (wanted.at)
     return { kind: "once", cron: null, timezone, next_run_at: readTime(wanted.at, zone), replan: false };
   const cron = wanted.cron?.trim().replace(/\s+/g, " ") || (given && before?.cron);

@@ -1,4 +1,5 @@
 /** Connections' tools as ordinary function tools. Building them reads the cached lists and opens nothing. */
+import { LRUCache } from "lru-cache";
 import {
   ToolError,
   type Tool,
@@ -7,7 +8,7 @@ import {
   type ToolSource,
 } from "../../agent/tool.ts";
 import { addApproval, standingApprovals, type ApprovalRequest } from "../../db/approvals.ts";
-import { credentialsOf, updateConnection, usableConnections } from "../../db/connections.ts";
+import { credentialsOf, toolsOf, updateConnection, usableConnections } from "../../db/connections.ts";
 import type { ServerTool, Usable } from "../../db/connections.ts";
 import { json } from "../../db/database.ts";
 import { notice } from "../../db/notices.ts";
@@ -35,6 +36,7 @@ export interface Connections {
   close(): Promise<void>;
 }
 
+const CACHED_LISTS_LENGTH = 30_000_000;
 const RELIST_MS = 3600_000;
 /** More than this could not be read before a press. */
 const MAX_ARGUMENTS_LENGTH = 12_000;
@@ -44,10 +46,17 @@ export async function openConnections(
 ): Promise<Connections> {
   const { db, log, vault, settings, workspaces } = needs;
   const pool = createPool();
+  const lists = new LRUCache<string, ServerTool[]>({
+    maxSize: CACHED_LISTS_LENGTH,
+    sizeCalculation: (tools) => JSON.stringify(tools).length,
+  });
   const guardedFetch = createGuardedFetch(settings.web.allowedPrivateHosts);
   const provided = await operatorServers(settings.mcpConfig, pool, log);
 
-  function personalServer({ id, name, ownerId, tools, listed_at }: Usable): Server {
+  async function personalServer({ id, name, ownerId, listed_at }: Usable): Promise<Server> {
+    const version = `${id}:${listed_at.getTime()}`;
+    const tools = lists.get(version) ?? (await toolsOf(db, id));
+    if (!lists.has(version)) lists.set(version, tools);
     // Read afresh each time, since any process may have refreshed the tokens.
     const keeper: Keeper = {
       async load() {
@@ -74,7 +83,10 @@ export async function openConnections(
   }
 
   async function serversOf(scope: Scope): Promise<Server[]> {
-    return [...(await usableConnections(db, scope.id)).map(personalServer), ...(await provided(scope))];
+    return [
+      ...(await Promise.all((await usableConnections(db, scope.id)).map(personalServer))),
+      ...(await provided(scope)),
+    ];
   }
 
   async function call(
@@ -132,6 +144,7 @@ export async function openConnections(
       tool,
       args: args as Record<string, unknown>,
       approverId: server.ownerId ?? (scope.kind === "person" ? scope.chat_id : null),
+      topic: context.place.topic,
       turn: { jobId, senderId: actor.userId, label, ...limits },
     });
     return {

@@ -39,6 +39,7 @@ const CALL_TIMEOUT_MS = 60_000;
 const MAX_CALL_MS = 300_000;
 const MAX_PAGES = 100;
 const MAX_TOOLS = 1000;
+const MAX_LIST_LENGTH = 1_000_000;
 const MAX_RESPONSE_BYTES = 32 * 2 ** 20;
 
 function statusOf(error: unknown): number | undefined {
@@ -112,7 +113,10 @@ async function open(transport: Transport, signal: AbortSignal): Promise<Link> {
         }
         cursor = result.nextCursor;
       }
-      return [...tools.values()].slice(0, MAX_TOOLS);
+      let left = MAX_LIST_LENGTH;
+      return [...tools.values()]
+        .slice(0, MAX_TOOLS)
+        .filter((tool) => (left -= JSON.stringify(tool).length) >= 0);
     },
     async call(name, args, signal) {
       const options = {

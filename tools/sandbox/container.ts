@@ -58,13 +58,7 @@ async function specification(
     User: `${OWNER.uid}:${OWNER.gid}`,
     WorkingDir: MOUNT,
     Hostname: "sandbox",
-    Env: [
-      "HOME=/tmp",
-      "LANG=C.UTF-8",
-      "PYTHONUNBUFFERED=1",
-      "PYTHONDONTWRITEBYTECODE=1",
-      `PYTHONPATH=${MOUNT}`,
-    ],
+    Env: ["HOME=/tmp", "LANG=C.UTF-8", "PYTHONUNBUFFERED=1", "PYTHONDONTWRITEBYTECODE=1"],
     OpenStdin: true,
     StdinOnce: true,
     // Beside `NetworkMode: none`, this halves the time that a start takes.

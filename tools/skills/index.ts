@@ -24,6 +24,8 @@ interface Needs {
   settings: Pick<ToolSettings, "skillsDir">;
 }
 
+const MAX_SHOWN_BYTES = 39_000;
+
 /** Of two with one name, the later wins. */
 const byName = <T extends SkillHeading>(skills: T[]) => new Map(skills.map((skill) => [skill.name, skill]));
 
@@ -66,6 +68,9 @@ export async function loadSkills({ log, workspaces, settings }: Needs): Promise<
       const found = files.find(({ path }) => path === wanted);
       if (!found) throw new ToolError(`The skill has no file ${wanted}.`);
       if (wanted !== MANIFEST) {
+        if (found.bytes.length > MAX_SHOWN_BYTES) {
+          return `${wanted} is too long to show here; page through it with read_file.\n${await unpack(scope.id, name, [found])}`;
+        }
         const text = await decodeText(found.bytes);
         if (text.includes("\0")) throw new ToolError(`${wanted} is not text. Use it from code.`);
         return defuse(text);

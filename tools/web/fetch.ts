@@ -23,11 +23,11 @@ export function fetchTool(guardedFetch: typeof fetch, parser: Parser, workspaces
       offset: offsetArgument,
       save_as: z.string().optional().describe("Download to this workspace path instead"),
     }),
-    async run({ url, offset, save_as }, { scope, limits, signal }) {
+    async run({ url, offset, save_as }, { scope, grants, signal }) {
       if (save_as) {
         // Saving can replace a file, which a turn that was granted only reading must not do.
-        if (limits.tools?.some((name) => /^(write_file|python|shell_exec)$/.test(name)) === false) {
-          throw new ToolError("This automation may not write workspace files.");
+        if (!["write_file", "python", "shell_exec"].some(grants)) {
+          throw new ToolError("You may not write workspace files here.");
         }
         const { bytes } = await download(guardedFetch, url, signal);
         return `Saved ${bytes.length} bytes as ${await workspaces.write(scope.id, save_as, bytes)}`;

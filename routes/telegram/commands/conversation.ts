@@ -1,4 +1,5 @@
 import { may } from "../../../agent/permissions.ts";
+import { dropApprovals } from "../../../db/approvals.ts";
 import { resetConversation } from "../../../db/history.ts";
 import { hasJobs, voidJobs } from "../../../db/jobs.ts";
 import { dropTalk } from "../../../db/talk.ts";
@@ -26,6 +27,7 @@ export async function stopTurn({ tx, place, actor, senderId, language }: Visit):
   const { scopeId, topic } = place;
   const stopsAll = await may(actor, "stopOthers");
   const voided =
+    (await dropApprovals(tx, place, stopsAll ? undefined : senderId)) +
     (await voidJobs(tx, scopeId, { topic, origins: ["person"], senderId: stopsAll ? undefined : senderId })) +
     // An automation that has not begun is not what anyone is looking at, so it keeps its place.
     (stopsAll ? await voidJobs(tx, scopeId, { topic, origins: ["automation"], state: "running" }) : 0);
@@ -57,6 +59,7 @@ export const reset: Command = {
   permission: "clear",
   async run({ tx, place, language }) {
     await voidJobs(tx, place.scopeId, { topic: place.topic, origins: ["person"] });
+    await dropApprovals(tx, place);
     await resetConversation(tx, place);
     await dropTalk(tx, place);
     return { text: words[language].reset };

@@ -13,6 +13,7 @@ const words = catalogue({
     group: "Members' own chats with me are not touched. Any ban and today's quota use stay.",
     typed: "To go on, send /erase confirm",
     erase: "Erase everything",
+    erasing: "Erasing…",
     done: "Everything is erased, except any ban, today's quota use, and what is part of other chats' conversations.",
   },
   ru: {
@@ -23,9 +24,12 @@ const words = catalogue({
       "Личные чаты участников со мной не затрагиваются. Блокировки и сегодняшний расход лимита останутся.",
     typed: "Чтобы продолжить, отправьте /erase confirm",
     erase: "Стереть всё",
+    erasing: "Стираю…",
     done: "Всё стёрто, кроме блокировок, сегодняшнего расхода лимита и того, что вошло в разговоры других чатов.",
   },
 });
+
+const CONFIRM_MS = 600_000;
 
 async function begin({ tx, place }: Visit): Promise<void> {
   await voidJobs(tx, place.scopeId);
@@ -43,11 +47,19 @@ export const erase: Command = {
     const w = words[visit.language];
     const text = `${w.sure}\n\n${w[visit.scope.kind]}\n\n${w.typed}`;
     return visit.allowed
-      ? confirm(visit, text, button(w.erase, "erase", "confirm"), button("", "erase", "cancel"))
+      ? confirm(visit, text, button(w.erase, "erase", "confirm", Date.now()), button("", "erase", "cancel"))
       : { text };
   },
   actions: {
-    confirm: { permission: "clear", run: begin },
+    confirm: {
+      permission: "clear",
+      async run(visit, askedAt) {
+        // An old message must not be one tap away from erasing what has been saved since.
+        if (Date.now() - Number(askedAt) > CONFIRM_MS) return { text: common[visit.language].staleButton };
+        await begin(visit);
+        return { text: words[visit.language].erasing };
+      },
+    },
     cancel: { permission: "clear", run: ({ language }) => ({ text: common[language].cancelled }) },
   },
   async work({ workspaces }, work) {

@@ -4,6 +4,7 @@ import { ToolError } from "../../../agent/tool.ts";
 import type { Work } from "../../../agent/work.ts";
 import { exportRows } from "../../../db/holdings.ts";
 import type { Parcel } from "../../../db/outbox.ts";
+import { isExporting } from "../../../db/queues.ts";
 import { languageOf, type Scope } from "../../../db/scopes.ts";
 import { listSkills, skillFiles } from "../../../db/skills.ts";
 import type { Edge } from "../../edge.ts";
@@ -12,12 +13,14 @@ import { catalogue } from "../wording.ts";
 
 const words = catalogue({
   en: {
+    underWay: "An export is already on its way.",
     done: "This is all that I hold for this chat, without credentials.",
     split:
       "Unpack every part into one folder. A file that ends in .001, .002 and so on was cut to fit; join its pieces in order.",
     missing: (paths: string) => `These files could not be read, or are too large to export:\n${paths}`,
   },
   ru: {
+    underWay: "Выгрузка уже готовится.",
     done: "Это всё, что я храню для этого чата, кроме ключей и паролей.",
     split:
       "Распакуйте все части в одну папку. Файлы с окончаниями .001, .002 и так далее разрезаны; соедините их по порядку.",
@@ -114,6 +117,10 @@ export const exportData: Command = {
   name: "export",
   about: { en: "Download this chat's data", ru: "Скачать данные этого чата" },
   permission: "export",
-  run: (visit) => queueWork(visit, "export"),
+  forStrangers: true,
+  run: async (visit) =>
+    (await isExporting(visit.tx, visit.scope.id))
+      ? { text: words[visit.language].underWay }
+      : queueWork(visit, "export"),
   work: sendExport,
 };

@@ -8,6 +8,7 @@ import { dropAllTalk } from "../../../../db/talk.ts";
 import { readSpent, topSpenders } from "../../../../db/usage.ts";
 import { button } from "../../buttons.ts";
 import { inRows, paginate, screenParcel, type Action, type Command, type Visit } from "../../command.ts";
+import { greeting } from "../../membership.ts";
 import { common, formatTime } from "../../wording.ts";
 import { followLink, invite } from "./links.ts";
 import { words } from "./words.ts";
@@ -62,7 +63,9 @@ async function setAccess(visit: Visit, verb: Verb, chatId: number): Promise<Scre
   if (before?.is_owner) return { text: w.isOwner, buttons: [back(visit)] };
   const scope = await saveScope(tx, chatId, { access: ACCESS[verb] });
   if (verb === "allow" && before?.access === "requested") {
-    await enqueue(tx, { scopeId: scope.id, topic: 0 }, screenParcel(words[languageOf(scope)].welcome));
+    const language = languageOf(scope);
+    const welcome = scope.kind === "group" ? await greeting(edge, language) : words[language].welcome;
+    await enqueue(tx, { scopeId: scope.id, topic: 0 }, screenParcel(welcome));
   }
   if (!isAllowed(scope, edge.access)) {
     await voidJobs(tx, scope.id, { origins: ["person"] });

@@ -1,4 +1,5 @@
 /** Adding a connection, signing in to it, and listing its tools again. */
+import { unescape } from "node:querystring";
 import { shorten } from "../../../../agent/text.ts";
 import type { Work } from "../../../../agent/work.ts";
 import {
@@ -18,6 +19,7 @@ import {
 } from "../../../../tools/connections/credentials.ts";
 import type { Edge } from "../../../edge.ts";
 import {
+  ask,
   finishWork,
   queueWork,
   screenParcel,
@@ -45,7 +47,8 @@ function parse(text: string): { name: string; credentials: Credentials } | undef
     if (!field || !value) return undefined;
     headers[field] = value;
   }
-  if (url.username) headers.Authorization = `Basic ${btoa(unescape(`${url.username}:${url.password}`))}`;
+  if (url.username)
+    headers.Authorization = `Basic ${Buffer.from(unescape(`${url.username}:${url.password}`)).toString("base64")}`;
   url.username = url.password = "";
   return { name: name.toLowerCase(), credentials: { url: url.href, headers } };
 }
@@ -63,14 +66,15 @@ export async function add(visit: Visit, text: string): Promise<Response> {
     await enqueue(tx, place, { kind: "delete", messageId: message.message_id });
   }
   if (scope.kind === "group") return { text: common[language].dmOnly };
-  if (!parsed) return { text: words[language].badForm };
+  // Asked again, or the corrected line would be an ordinary message.
+  if (!parsed) return ask(visit, "connections", "add", "", words[language].badForm);
   const others = (await ownConnections(tx, scope.id)).filter(({ name }) => name !== parsed.name);
   if (others.length >= MAX_CONNECTIONS) return { text: words[language].tooMany(MAX_CONNECTIONS) };
   const attempt: Attempt = {
     name: parsed.name,
     credentials: sealCredentials(edge.vault, parsed.credentials),
   };
-  await queueWork(visit, "connections", attempt);
+  return queueWork(visit, "connections", attempt);
 }
 
 export function toolList(name: string, tools: ServerTool[], language: Language): Screen {

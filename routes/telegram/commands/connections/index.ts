@@ -1,3 +1,4 @@
+import { may } from "../../../../agent/permissions.ts";
 import { payloadOf } from "../../../../agent/work.ts";
 import { dropStandingApprovals } from "../../../../db/approvals.ts";
 import {
@@ -5,6 +6,7 @@ import {
   groupsSharing,
   ownConnections,
   share,
+  toolsOf,
   unshare,
   usableConnections,
 } from "../../../../db/connections.ts";
@@ -36,8 +38,8 @@ async function list({ tx, edge, scope, language }: Visit): Promise<Screen> {
   const inGroup = scope.kind === "group";
   const usable = await usableConnections(tx, scope.id);
   const lines = [
-    ...usable.map(({ name, tools, ownerName }) =>
-      w.line(inGroup ? `${name} (${ownerName})` : name, tools.length),
+    ...usable.map(({ name, toolCount, ownerName }) =>
+      w.line(inGroup ? `${name} (${ownerName})` : name, toolCount),
     ),
     ...(await edge.connections.provided(scope)).map(({ name, tools }) =>
       w.line(`${name} (${w.provided})`, tools.length),
@@ -60,14 +62,14 @@ async function list({ tx, edge, scope, language }: Visit): Promise<Screen> {
   };
 }
 
-async function show({ tx, language }: Visit, { id, name, host, tools }: Connection): Promise<Screen> {
+async function show({ tx, language }: Visit, { id, name, host }: Connection): Promise<Screen> {
   const w = words[language];
   const shares = (await groupsSharing(tx, id))
     .slice(0, 50)
     .map((group) => [key(w.unshare(group.title), "unshare", `${id}:${group.id}`)]);
   return {
     title: `${name} (${host})`,
-    text: toolList(name, tools, language).text,
+    text: toolList(name, await toolsOf(tx, id), language).text,
     buttons: [
       [key(w.refresh, "refresh", id), key(common[language].delete, "askDelete", id)],
       ...shares,
@@ -96,13 +98,16 @@ async function setSharing(
 ): Promise<Response> {
   const w = words[language];
   if (scope.kind !== "group") return { text: w.inGroup };
+  if (verb === "unshare") {
+    const shared = (await usableConnections(tx, scope.id)).find((other) => other.name === name);
+    if (!shared || !(shared.ownerId === actor.userId || (await may(actor, "configure"))))
+      return { text: w.notYours };
+    await unshare(tx, scope.id, shared.ownerId, shared.id);
+    return { text: w.unshared(name) };
+  }
   const home = actor.userId ? await scopeOfChat(tx, actor.userId) : undefined;
   const connection = home && (await ownConnections(tx, home.id)).find((own) => own.name === name);
   if (!connection) return { text: w.notYours };
-  if (verb === "unshare") {
-    await unshare(tx, scope.id, home.chat_id, connection.id);
-    return { text: w.unshared(name) };
-  }
   const isTaken = (await usableConnections(tx, scope.id)).some(
     (other) => other.name === name && other.id !== connection.id,
   );
