@@ -79,15 +79,15 @@ export async function* exportRows(
     const { table, exports } = holding;
     if (!exports) continue;
     const isLong = table === "messages";
-    for (let batch = 1, after = 0; ; batch++) {
+    for (let batch = 1, after = { topic: -1, id: 0 }; ; batch++) {
       const range = isLong
-        ? sql`and id > ${after} order by id limit ${sql.lit(EXPORT_ROWS)}`
+        ? sql`and (topic, id) > (${after.topic}, ${after.id}) order by topic, id limit ${sql.lit(EXPORT_ROWS)}`
         : sql`order by 1`;
-      const { rows } = await sql<{ id: number }>`select ${sql.raw(isLong ? `id, ${exports}` : exports)}
+      const { rows } = await sql<typeof after>`select ${sql.raw(isLong ? `id, ${exports}` : exports)}
         from ${sql.table(table)} where ${rowsOf(holding, scope)} ${range}`.execute(db);
       if (rows.length > 0) yield { table, batch, rows };
       if (!isLong || rows.length < EXPORT_ROWS) break;
-      after = rows.at(-1)!.id;
+      after = rows.at(-1)!;
     }
   }
 }

@@ -1,4 +1,5 @@
-/** Every other path, from the request to the last message, at an ordinary size and at ten times that. */
+/** Every other path, from the request to the last message, at an ordinary size and at ten times that.
+ * ONLY in the environment picks paths by a pattern. */
 import { commands } from "../../routes/telegram/commands/index.ts";
 import { create, createHook } from "../support/automations.ts";
 import { startMcp } from "../support/mcp.ts";
@@ -134,11 +135,14 @@ export async function paths(t) {
   }
 
   const rows = [];
-  for (const [name, path] of Object.entries(PATHS))
+  const only = new RegExp(process.env.ONLY ?? "");
+  for (const [name, path] of Object.entries(PATHS).filter(([name]) => only.test(name)))
     rows.push([name, await typical(await path(1)), await typical(await path(10))]);
   const people = [await veteran(500, 5000), await veteran(5000, 50_000)];
   await skye.sql("update scopes set is_owner = true where chat_id = any($1)", [people.map(({ id }) => id)]);
-  for (const { name } of commands.filter((command) => command.name !== "export")) {
+  for (const { name } of commands.filter(
+    (command) => command.name !== "export" && only.test(`/${command.name}`),
+  )) {
     const times = [];
     for (const who of people)
       times.push(

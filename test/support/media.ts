@@ -1,7 +1,7 @@
 /** Stand-ins for picture, speech and transcription endpoints, which refuse what the real ones refuse. */
 import { readFileSync } from "node:fs";
 import sharp from "sharp";
-import { API_KEY, call, say } from "./model.ts";
+import { API_KEY } from "./model.ts";
 import { sendJson } from "./util.ts";
 
 export const fixture = (name) => readFileSync(new URL(`../fixtures/${name}`, import.meta.url));
