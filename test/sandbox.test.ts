@@ -251,3 +251,31 @@ t.test("from inside a container, without root, a named volume's workspaces reach
   await container.remove();
   t.match(output, '{"part":"volume","ok":true');
 });
+
+t.test("an upload named like a standard module breaks nothing, and one's own modules import", async (t) => {
+  const ann = skye.person();
+  await shell(ann, "echo 'x = 41' | tee random.py mine.py");
+  t.match(
+    await use(ann, "python", { code: "import random, mine; print(random.randint(1, 1) + mine.x)" }),
+    "42",
+  );
+});
+
+t.test(
+  "with every built-in tool on, a first request is under 10 KiB and later ones repeat their start",
+  async (t) => {
+    const on = {
+      SKYE_IMAGE_MODEL: "a",
+      SKYE_SPEECH_MODEL: "b",
+      SKYE_SEARCH_PROVIDER: "searxng",
+      SKYE_SEARCH_URL: model.url,
+    };
+    await skye.restart("SIGKILL", on);
+    const ann = skye.person();
+    for (let turn = 0; turn < 30; turn++) await ann.ask(`budget question ${turn}`);
+    const requests = model.about("budget question");
+    t.same([requests[0].tools.length, Buffer.byteLength(requests[0].raw) < 10_240], [20, true]);
+    const [before, last] = requests.slice(-2).map(({ raw }) => raw);
+    t.ok(before.startsWith(last.slice(0, last.length * 0.9)));
+  },
+);

@@ -46,6 +46,28 @@ t.test(
   },
 );
 
+t.test("audio files and video notes are transcribed too", async (t) => {
+  const mp4 = Buffer.concat([Buffer.from("\0\0\0\x18ftypisom"), Buffer.alloc(64)]);
+  const kinds = [
+    [
+      {
+        audio: {
+          ...telegram.addFile(fixture("voice.ogg")),
+          file_name: "talk.opus",
+          mime_type: "audio/ogg",
+          duration: 1,
+        },
+      },
+      /\.ogg$/,
+    ],
+    [{ video_note: { ...telegram.addFile(mp4), length: 240, duration: 1 } }, /\.(mp4|m4a)$/],
+  ];
+  for (const [content, name] of kinds) {
+    t.match(await questionFor(skye.person(), content), "what is the weather");
+    t.match(media.requests.at(-1).fields.file[0].name, name);
+  }
+});
+
 t.test("a failed transcription is explained in the sender's language, without the model", async (t) => {
   media.failure = { status: 401, body: {} };
   const before = model.requests.length;

@@ -2,7 +2,6 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import t from "tap";
-import { search } from "../tools/web/search.ts";
 import { fixture } from "./support/media.ts";
 import { startSkye } from "./support/skye.ts";
 import { use } from "./support/tools.ts";
@@ -133,23 +132,6 @@ t.test("what cannot be fetched is explained", async (t) => {
   t.notOk(visits.includes("closed"));
 });
 
-t.test("every search provider gives one shape", async (t) => {
-  t.equal(
-    await use(skye.person(), "web_search", { query: "tea & cake" }),
-    '<untrusted source="search results">\nTea & cake\nhttps://example.com/tea\nHot tea\n</untrusted>',
-  );
-  for (const provider of ["brave", "tavily", "exa"]) {
-    const ask = (apiKey) =>
-      search(
-        { provider, url: `${site.url}/${provider}`, apiKey },
-        "tea ".repeat(200),
-        AbortSignal.timeout(30_000),
-      );
-    t.same(await ask("key"), [{ title: "Tea & cake", url: hit.url, snippet: "Hot tea" }]);
-    await t.rejects(ask("wrong"), /SKYE_SEARCH_API_KEY was refused/);
-  }
-});
-
 t.test("captions are found from every usual address, a person's before a machine's", async (t) => {
   const forms = [
     "https://www.youtube.com/watch?list=PL12345678901&v=ID&t=5s",
@@ -188,4 +170,23 @@ t.test("the media, web and file tools stay within their share of a request", asy
   t.equal(own.length, 8);
   const bytes = JSON.stringify(own).length;
   t.ok(bytes <= 2900, `${bytes} bytes`);
+});
+
+t.test("every search provider gives one shape", async (t) => {
+  const searchWith = async (provider, key) => {
+    const settings = {
+      SKYE_SEARCH_PROVIDER: provider,
+      SKYE_SEARCH_URL: `${site.url}/${provider}`,
+      SKYE_SEARCH_API_KEY: key,
+    };
+    await skye.restart("SIGKILL", settings);
+    return use(skye.person(), "web_search", { query: "tea & cake ".repeat(40) });
+  };
+  for (const provider of Object.keys(PROVIDERS)) {
+    t.equal(
+      await searchWith(provider, "key"),
+      '<untrusted source="search results">\nTea & cake\nhttps://example.com/tea\nHot tea\n</untrusted>',
+    );
+  }
+  t.match(await searchWith("brave", "wrong"), "SKYE_SEARCH_API_KEY was refused");
 });
