@@ -1,6 +1,7 @@
 import MarkdownIt, { type Token } from "markdown-it";
 import stringWidth from "string-width";
 import { StyledBuilder, type Style, type Styled } from "./styled.ts";
+import { keepTableCells } from "./table-rows.ts";
 
 const MAX_URL_LENGTH = 2000;
 /** Rendering blocks the process, and no answer that is meant to be read goes past these. */
@@ -32,6 +33,15 @@ function isLinkable(href: string): boolean {
   return !!url && /^https?:$/.test(url.protocol) && /\w\.\w/.test(url.hostname);
 }
 
+/** By CommonMark `2*3*4` and `__init__` are emphasis, but they are seldom meant so. */
+function isLiteral(tokens: Token[], index: number): boolean {
+  const { markup } = tokens[index]!;
+  const around = (tokens[index - 1]?.content.slice(-1) ?? "") + (tokens[index + 1]?.content[0] ?? "");
+  return (
+    markup === "__" || (markup === "*" && /^\w\w$/.test(around)) || (markup === "**" && /^\d\d$/.test(around))
+  );
+}
+
 function addInline(out: StyledBuilder, tokens: Token[], outer: Style[]): void {
   /** The styles in force at each depth of emphasis. */
   const open: Style[][] = [outer];
@@ -54,11 +64,18 @@ function addInline(out: StyledBuilder, tokens: Token[], outer: Style[]): void {
     link = undefined;
   };
 
-  for (const token of tokens) {
+  const closings: string[] = [];
+  for (const [index, token] of tokens.entries()) {
     const emphasis = EMPHASIS[token.tag];
-    if (emphasis && token.nesting > 0) open.push([...new Set([...open.at(-1)!, emphasis])]);
-    else if (emphasis) open.pop();
-    else if (token.type === "link_open") openLink(String(token.attrGet("href")));
+    if (emphasis && token.nesting > 0) {
+      const mark = isLiteral(tokens, index) ? token.markup : "";
+      open.push(mark ? open.at(-1)! : [...new Set([...open.at(-1)!, emphasis])]);
+      closings.push(mark);
+      add(mark);
+    } else if (emphasis) {
+      add(closings.pop()!);
+      open.pop();
+    } else if (token.type === "link_open") openLink(String(token.attrGet("href")));
     else if (token.type === "link_close") closeLink();
     else if (token.type === "image" && !link) {
       openLink(String(token.attrGet("src")));
@@ -165,7 +182,8 @@ function addBlocks(out: StyledBuilder, tokens: Token[]): void {
       case "list_item_open": {
         const list = lists.at(-1)!;
         // Lists numbered 1, 1, 1 count on; any other number is the writer's, such as a year.
-        const number = list.next !== undefined && (token.info === "1" ? list.next++ : token.info);
+        if (token.info !== "1" && list.next !== undefined) list.next = 0;
+        const number = list.next !== undefined && (list.next > 0 ? list.next++ : token.info);
         marker = `${"   ".repeat(lists.length - 1)}${number === false ? "•" : `${number}${token.markup}`} `;
         break;
       }
@@ -193,7 +211,9 @@ function addBlocks(out: StyledBuilder, tokens: Token[]): void {
 export function renderMarkdown(markdown: string): Styled {
   const asWritten = { text: markdown.toWellFormed(), entities: [] };
   if (markdown.length > MAX_LENGTH) return asWritten;
-  const tokens = parser.parse(asWritten.text, {});
+  let tokens = parser.parse(asWritten.text, {});
+  const escaped = keepTableCells(asWritten.text, tokens);
+  if (escaped !== asWritten.text) tokens = parser.parse(escaped, {});
   // At its limit the parser drops text without a word.
   if (tokens.some(({ level }) => level >= MAX_NESTING - 1)) return asWritten;
   // A table that becomes a list repeats its headings in every row.
