@@ -24,6 +24,8 @@ interface Address {
 
 const UPLOAD_TIMEOUT_MS = 180_000;
 const RECORD_TRIES = 40;
+const CLOSED_CHAT =
+  /chat not found|not enough rights to send text|have no rights to send|CHAT_WRITE_FORBIDDEN/i;
 const UPLOADS = { photo: "sendPhoto", document: "sendDocument", voice: "sendVoice" } as const;
 
 /** What to send in place of a file that was refused. */
@@ -103,7 +105,7 @@ export function createCourier(edge: Pick<Edge, "db" | "log" | "vault" | "telegra
     }
     // A revoked token is the operator's to mend, and the item can wait for that.
     if (error.status === 401 || error.status === 404) throw error;
-    const isGone = error.status === 403 || error.says(/chat not found/i);
+    const isGone = error.status === 403 || error.says(CLOSED_CHAT);
     if (item.kind === "file" && !isGone) {
       await replaceDelivery(db, id, substitute(item));
       return "again";
