@@ -119,7 +119,10 @@ function checkCopies(world, chat, queued) {
     const blows = world.blows.filter((blow) => blow.mayRepeat && copies.some((copy) => touches(blow, copy)));
     if (lost > 0) world.count("repeats after a lost reply", lost);
     if (extra > lost + blows.length || !wanted.has(text))
-      world.find("repeats", `${what} came ${copies.length} times`);
+      world.find(
+        "repeats",
+        `${what} came at ${copies.map((copy) => copy.from - world.startedAt).join(", ")} ms`,
+      );
     else if (extra > lost) world.count(`repeats after ${blows[0].kind}`, extra - lost);
   }
   world.count("messages", chat.sent.length);

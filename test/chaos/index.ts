@@ -1,5 +1,6 @@
 /** `npm run chaos`; see docs/reliability.md. */
 import { spawnSync } from "node:child_process";
+import { monitorEventLoopDelay } from "node:perf_hooks";
 import { parseArgs } from "node:util";
 import { z } from "zod";
 import { SABOTAGE } from "./audit.ts";
@@ -47,7 +48,10 @@ function readOptions() {
   }
 }
 
-function report({ counts, findings, table, chats }) {
+function report({ counts, findings, table, chats, blows, startedAt }) {
+  if (findings.length > 0)
+    for (const { kind, from, to, victim = "Postgres" } of blows)
+      console.log(`${from - startedAt} to ${to - startedAt} ms: ${kind}, ${victim}`);
   console.log(`${String(chats.length).padStart(7)}  chats`);
   for (const what of Object.keys(counts).sort((a, b) => a.localeCompare(b)))
     console.log(`${String(counts[what]).padStart(7)}  ${what}`);
@@ -70,6 +74,9 @@ if (mode === "disk" && !unshared) {
 }
 
 const startedAt = Date.now();
+// The checks go by the clock, which says little once the stand-ins are starved of CPU.
+const delay = monitorEventLoopDelay();
+delay.enable();
 {
   await using cleanup = new AsyncDisposableStack();
   const interrupted = new Promise((_, reject) => {
@@ -80,6 +87,7 @@ const startedAt = Date.now();
     MODES[mode]({ teardown: (task) => cleanup.defer(task) }, options),
     interrupted,
   ]);
+  world.count("ms, the longest that this script was kept waiting", Math.round(delay.max / 1e6));
   report(world);
   console.log(`${mode}, seed ${options.seed}: ${Math.round((Date.now() - startedAt) / 1000)} s`);
   process.exitCode = world.findings.length > 0 ? 1 : 0;

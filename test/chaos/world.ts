@@ -55,6 +55,7 @@ export async function openWorld(t, { seed, chats, without, polling, prepare }) {
   const world = {
     skye,
     polling,
+    startedAt: Date.now(),
     signal: ending.signal,
     dice: (name) => diceFor(seed, name),
     chats: [],
