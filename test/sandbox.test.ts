@@ -180,6 +180,15 @@ t.test("a command that another process left running is ended before files are to
   await t.rejects(left.inspect(), { statusCode: 404 });
 });
 
+t.test("an upload named like a standard module breaks nothing, and one's own modules import", async (t) => {
+  const ann = skye.person();
+  await shell(ann, "echo 'x = 41' | tee random.py mine.py");
+  t.match(
+    await use(ann, "python", { code: "import random, mine; print(random.randint(1, 1) + mine.x)" }),
+    "42",
+  );
+});
+
 t.test("an engine failure is explained, reported to the owners, and passes", async (t) => {
   const ann = skye.person();
   relay.cut();
@@ -250,15 +259,6 @@ t.test("from inside a container, without root, a named volume's workspaces reach
   const output = String(await container.logs({ stdout: true }));
   await container.remove();
   t.match(output, '{"part":"volume","ok":true');
-});
-
-t.test("an upload named like a standard module breaks nothing, and one's own modules import", async (t) => {
-  const ann = skye.person();
-  await shell(ann, "echo 'x = 41' | tee random.py mine.py");
-  t.match(
-    await use(ann, "python", { code: "import random, mine; print(random.randint(1, 1) + mine.x)" }),
-    "42",
-  );
 });
 
 t.test(

@@ -62,7 +62,9 @@ function unwrap(files: SkillFile[]): { folder: string; manifest: SkillFile; othe
 
 /** Reads an uploaded Markdown file or zip. The skill's `SKILL.md` comes out as UTF-8. */
 export async function readUpload(bytes: Buffer): Promise<Skill> {
-  const { folder, manifest, others } = unwrap(isZip(bytes) ? unzip(bytes) : [{ path: MANIFEST, bytes }]);
+  const { folder, manifest, others } = unwrap(
+    isZip(bytes) ? await unzip(bytes) : [{ path: MANIFEST, bytes }],
+  );
   if (manifest.bytes.length > 4 * MAX_INSTRUCTIONS_LENGTH) throw new SkillRefusal("tooLong");
   const text = await decodeText(manifest.bytes);
   const heading = await readHeading(text, posix.basename(folder));

@@ -1,5 +1,5 @@
-/** Unpacking an untrusted zip. fflate cannot serve: it hides which entries are links, and inflates without a bound. */
-import { crc32, inflateRawSync } from "node:zlib";
+/** Unpacking an untrusted zip. yauzl tells which entries are links, and holds each to its stated size. */
+import { crc32 } from "node:zlib";
 import type { SkillFile } from "../../db/skills.ts";
 import { MAX_SKILL_FILES, MAX_SKILL_MB, SkillRefusal } from "./refusal.ts";
 
@@ -15,34 +15,17 @@ export function isClutter(path: string): boolean {
   return CLUTTER.test(path);
 }
 
-/** The records of the central directory. The offsets are those of the zip specification, section 4.3.12. */
-function* entriesOf(zip: Buffer) {
-  const end = zip.lastIndexOf("PK\x05\x06");
-  if (end < 0) throw new SkillRefusal("brokenZip");
-  for (let left = zip.readUInt16LE(end + 10), at = zip.readUInt32LE(end + 16); left > 0; left--) {
-    const nameEnd = at + 46 + zip.readUInt16LE(at + 28);
-    yield {
-      name: zip
-        .toString("utf8", at + 46, nameEnd)
-        .replaceAll("\\", "/")
-        .normalize(),
-      isDeflated: zip.readUInt16LE(at + 10) !== 0,
-      checksum: zip.readUInt32LE(at + 16),
-      packedSize: zip.readUInt32LE(at + 20),
-      size: zip.readUInt32LE(at + 24),
-      type: zip.readUInt16LE(at + 40) & TYPE_MASK,
-      header: zip.readUInt32LE(at + 42),
-    };
-    at = nameEnd + zip.readUInt16LE(at + 30) + zip.readUInt16LE(at + 32);
-  }
-}
-
-function unpack(zip: Buffer): SkillFile[] {
+async function unpack(bytes: Buffer): Promise<SkillFile[]> {
+  const { fromBufferPromise } = await import("yauzl");
+  // Names are read as UTF-8 whatever the flag says, since macOS does not set it.
+  const zip = await fromBufferPromise(bytes, { lazyEntries: true, decodeStrings: false });
   const files: SkillFile[] = [];
   let total = 0;
-  for (const { name, type, size, header, ...entry } of entriesOf(zip)) {
+  for await (const entry of zip.eachEntry()) {
+    const name = entry.fileNameRaw.toString().replaceAll("\\", "/").normalize();
     if (/^\/|^[a-z]:|(^|\/)\.\.(\/|$)|\p{Cc}/iu.test(name)) throw new SkillRefusal("escapes", name);
-    if (!PLAIN_TYPES.includes(type)) throw new SkillRefusal("link", name);
+    if (!PLAIN_TYPES.includes((entry.externalFileAttributes >>> 16) & TYPE_MASK))
+      throw new SkillRefusal("link", name);
     const path = name
       .split("/")
       .filter((part) => part && part !== ".")
@@ -51,21 +34,17 @@ function unpack(zip: Buffer): SkillFile[] {
     if (files.some((file) => `${file.path}/`.startsWith(`${path}/`) || path.startsWith(`${file.path}/`)))
       throw new SkillRefusal("repeated", path);
     if (files.length >= MAX_SKILL_FILES) throw new SkillRefusal("tooManyFiles");
-    if ((total += Math.max(size, entry.packedSize)) > MAX_SKILL_MB * 2 ** 20)
+    if ((total += Math.max(entry.uncompressedSize, entry.compressedSize)) > MAX_SKILL_MB * 2 ** 20)
       throw new SkillRefusal("tooLarge");
-    const start = header + 30 + zip.readUInt16LE(header + 26) + zip.readUInt16LE(header + 28);
-    const packed = zip.subarray(start, start + entry.packedSize);
-    const bytes = entry.isDeflated ? inflateRawSync(packed, { maxOutputLength: size + 1 }) : packed;
-    if (crc32(bytes) !== entry.checksum) throw new SkillRefusal("brokenZip");
-    files.push({ path, bytes });
+    const content = Buffer.concat(await (await zip.openReadStreamPromise(entry)).toArray());
+    if (crc32(content) !== entry.crc32) throw new SkillRefusal("brokenZip");
+    files.push({ path, bytes: content });
   }
   return files;
 }
 
-export function unzip(zip: Buffer): SkillFile[] {
-  try {
-    return unpack(zip);
-  } catch (error) {
+export function unzip(bytes: Buffer): Promise<SkillFile[]> {
+  return unpack(bytes).catch((error: unknown) => {
     throw error instanceof SkillRefusal ? error : new SkillRefusal("brokenZip");
-  }
+  });
 }
