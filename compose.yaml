@@ -61,7 +61,7 @@ services:
       interval: 3s
       retries: 40
 
-  # Only builds the image that code runs in. Skye starts those containers herself.
+  # Only builds the image that code runs in. Skye starts those containers itself.
   sandbox:
     image: skye-sandbox
     pull_policy: never

@@ -95,7 +95,7 @@ export async function openLoad(url: string): Promise<Load> {
   if ((await client.query(locked)).rowCount === 0) throw new Fault(STOP_FIRST);
   const found = await ownTables(client);
   if (found.length > 0 && !found.includes("installation")) {
-    throw new Fault(`The table ${found[0]} here is another program's. Give Skye a database of her own.`);
+    throw new Fault(`The table ${found[0]} here is another program's. Give Skye a database of its own.`);
   }
   let foreignKeys: { drop: string; add: string }[] = [];
   const held = cleanup.move();

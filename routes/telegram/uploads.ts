@@ -10,7 +10,7 @@ import type { Edge } from "../edge.ts";
 import type { Attachment } from "./attachments.ts";
 import { MAX_DOWNLOAD_BYTES, TelegramRefusal } from "./client.ts";
 
-/** Why an attachment is of no use at all, which Skye says herself. */
+/** Why an attachment is of no use at all, which Skye says itself. */
 export type Trouble = "tooBig" | "gone" | "deaf" | "unheard";
 
 export interface Upload {

@@ -10,6 +10,8 @@ export function webhookRoute(app: FastifyInstance, edge: Edge): void {
   app.post(
     WEBHOOK_PATH,
     {
+      // Far above any real update, since Telegram would repeat a refused one and hold up its chat.
+      bodyLimit: 16 * 2 ** 20,
       // Before the body is read. Only wrong secrets are counted, so Telegram itself is never throttled.
       async onRequest(request, reply) {
         if (sameSecret(String(request.headers["x-telegram-bot-api-secret-token"]), secret)) return;

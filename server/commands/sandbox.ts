@@ -10,5 +10,5 @@ export async function sandbox(_args: string[]): Promise<void> {
     `${(await hasImage(engine, image)) ? "Rebuilding" : "Building"} ${image}. This takes a few minutes.`,
   );
   await buildImage(engine, image, new AbortController().signal, (text) => process.stdout.write(text));
-  console.log(`${image} is ready. A running Skye picks it up by herself.`);
+  console.log(`${image} is ready. A running Skye picks it up by itself.`);
 }

@@ -65,7 +65,7 @@ async function checkQueues(db: Db): Promise<Verdict> {
   const [age, counts] = [Math.max(jobAge, outboxAge), `Jobs: ${jobs}, deliveries: ${outbox}.`];
   if (age < LATE_SECONDS) return ok(counts);
   return warning(
-    `${counts} The oldest has waited ${Math.round(age / 60)} minutes. Start Skye, or read her log.`,
+    `${counts} The oldest has waited ${Math.round(age / 60)} minutes. Start Skye, or read its log.`,
   );
 }
 

@@ -33,14 +33,14 @@ async function checkPrivacy(telegram: TelegramClient): Promise<Verdict> {
   return (await telegram.me()).can_read_all_group_messages
     ? ok("It is off, so Skye can follow group talk.")
     : warning(
-        "It is on, so in groups Skye misses her name and the talk around her. Turn it off with /setprivacy at @BotFather and add her to the groups again, or make her an admin there.",
+        "It is on, so in groups Skye misses its name and the talk around its. Turn it off with /setprivacy at @BotFather and add it to the groups again, or make its an admin there.",
       );
 }
 
 /** Only a warning, because many servers cannot reach their own public address. */
 async function checkAddress(publicUrl: string): Promise<Verdict> {
   const url = publicUrl + WEBHOOK_PATH;
-  const remedy = "Start Skye, and check that the proxy leads to her with any path prefix taken off.";
+  const remedy = "Start Skye, and check that the proxy leads to it with any path prefix taken off.";
   try {
     const signal = AbortSignal.timeout(TIMEOUT_MS);
     const response = await fetch(url, { method: "POST", redirect: "manual", signal });
