@@ -2,7 +2,7 @@ import { sql, type RawBuilder, type Selectable } from "kysely";
 import { json, type Db } from "./database.ts";
 import type { Notice } from "./notices.ts";
 import type { Schema } from "./schema.ts";
-import type { Place, Scope } from "./scopes.ts";
+import type { Place } from "./scopes.ts";
 
 export type Button = { label: string } & ({ press: string } | { url: string });
 
@@ -29,7 +29,10 @@ export type Outgoing =
 export type Parcel = Outgoing & { bytes?: Buffer };
 
 export type Delivery = Selectable<Schema["outbox"]> &
-  Pick<Scope, "chat_id" | "language" | "telegram_language" | "timezone" | "quiet_until"> & { more: boolean };
+  Pick<
+    Selectable<Schema["scopes"]>,
+    "chat_id" | "language" | "telegram_language" | "timezone" | "quiet_until"
+  > & { more: boolean };
 
 /** `address` selects scope_id, topic, job_id, background and reply_to. */
 export function insertParcels(address: RawBuilder<unknown>, parcels: Parcel[]): RawBuilder<unknown> {

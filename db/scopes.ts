@@ -2,7 +2,8 @@ import { sql, type Selectable, type Updateable } from "kysely";
 import type { Db } from "./database.ts";
 import type { Language, Schema } from "./schema.ts";
 
-export type Scope = Selectable<Schema["scopes"]>;
+/** Without its times, since the busiest queries read a scope as JSON, which has no dates. */
+export type Scope = Omit<Selectable<Schema["scopes"]>, "created_at" | "quiet_until">;
 export type AccessMode = "allowlist" | "open";
 
 /** A conversation: one topic of one scope. */

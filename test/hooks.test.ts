@@ -1,5 +1,5 @@
 import { createHmac } from "node:crypto";
-import { readFile } from "node:fs/promises";
+import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { Webhook } from "standardwebhooks";
 import t from "tap";
@@ -93,10 +93,14 @@ t.test("a filter drops events, a long body is saved, and limits and pauses are a
   t.equal(await status(hook.post("x".repeat(2 ** 20 + 1))), 413);
   model.on("long task", say("Read"));
   const body = { a: { b: 1 }, log: "y".repeat(1_000_000) };
-  const { run } = await answer(hook.post(body, push));
-  await ann.next();
-  t.match(model.about("long task"), { length: 1, 0: { question: `/workspace/hooks/${run}.json` } });
-  t.same(JSON.parse(await readFile(join(await skye.workspaceOf(ann), `hooks/${run}.json`), "utf8")), body);
+  const [folder, file] = [join(await skye.workspaceOf(ann), "hooks"), `${hook.id}-1.json`];
+  for (const sent of [body, { ...body, later: true }]) {
+    await hook.post(sent, push);
+    await ann.next();
+    t.match(model.about("long task").at(-1).question, `/workspace/hooks/${file}`);
+    t.same(JSON.parse(await readFile(join(folder, file), "utf8")), sent);
+  }
+  t.same(await readdir(folder), [file], "bodies do not pile up");
   await use(ann, "update_automation", { id: hook.id, paused: true });
   t.equal(await status(hook.post(body, push)), 409);
   await use(ann, "delete_automation", { id: hook.id });

@@ -35,8 +35,8 @@ const ACTIONS = {
   upload: (seat, marker) => seat.send(seat.document("secret.txt", marker, { caption: "skye, look" })),
   connect: (seat, marker) => seat.send(`/connections add app ${mcp.url} X-Owner: ${marker.toLowerCase()}`),
   async agent(seat, marker) {
-    await seat.press(await seat.ask("/agents"), "New agent");
-    for (const answer of [marker, marker, marker]) await seat.ask(answer);
+    let question = await seat.press(await seat.ask("/agents"), "New agent");
+    for (const answer of [marker, marker, marker]) question = await seat.ask(answer, seat.replyTo(question));
   },
   look: (seat, _, id) => withCalls(seat, lookEverywhere(id)),
   meddle: (seat, marker, id) =>

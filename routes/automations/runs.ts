@@ -56,12 +56,19 @@ function sendVerbatim(firing: Firing): Promise<void> {
   });
 }
 
-async function showEvent(edge: Edge, work: Work, event: Firing["events"][number], room: number) {
+async function showEvent(
+  edge: Edge,
+  work: Work,
+  event: HookEvent,
+  room: number,
+  slot: string,
+): Promise<string> {
   const body = event.body ?? "";
   const heading = event.event ? `Event: ${event.event}\n` : "";
   const shown = untrusted("webhook", heading + (clip(body, room) || "(empty body)"));
   if (body.length <= room) return shown;
-  const path = `hooks/${event.job_id}.${isJson(body) ? "json" : "txt"}`;
+  // Each run reuses the last one's names, so that a sender cannot fill the workspace.
+  const path = `hooks/${slot}.${isJson(body) ? "json" : "txt"}`;
   try {
     return `${shown}\nThe whole body is in ${await edge.workspaces.write(work.scope.id, path, Buffer.from(body))}.`;
   } catch (error) {
@@ -75,7 +82,8 @@ async function open(edge: Edge, { automation, work, events, late }: Firing): Pro
   // A character is under a third of a token, so a burst takes at most that share of the context.
   const room = Math.min(MAX_BODY_LENGTH, edge.assistant.contextTokens / events.length);
   if (events.length > 1) lines.push(`${events.length} events came together. Cover them in one message.`);
-  for (const event of events) lines.push(await showEvent(edge, work, event, room));
+  for (const [index, event] of events.entries())
+    lines.push(await showEvent(edge, work, event, room, `${automation.id}-${index + 1}`));
   const announces = late && automation.kind === "once";
   if (late) lines.push(announces ? `The chat has just been told: ${late}` : late);
   return { item: { role: "user", text: lines.join("\n\n") }, outbox: announces ? [screenParcel(late)] : [] };

@@ -49,6 +49,6 @@ export const SABOTAGE = {
       $$ begin new.delivery = null; return new; end $$;
     create trigger forgetful before insert on automation_runs for each row execute function forget_delivery()`,
   scopes: `create function misfile() returns trigger language plpgsql as
-      $$ begin new.scope_id = (select min(id) from scopes where chat_id > 0); return new; end $$;
+      $$ begin new.scope_id = (select max(id) from scopes); return new; end $$;
     create trigger careless before insert on facts for each row execute function misfile()`,
 };
