@@ -1,10 +1,9 @@
 /** Putting a turn's requests together: its tools, its instructions, and as much history as fits. */
-import type { Context, Item, ToolCall, UserItem } from "../db/history.ts";
-import { charge } from "../db/usage.ts";
+import type { Context, Item, UserItem } from "../db/history.ts";
 import type { Assistant } from "./assistant.ts";
 import { systemPrompt, volatileNote } from "./instructions.ts";
 import { ModelError } from "./model-error.ts";
-import type { Reply } from "./model.ts";
+import type { Ask, Reply } from "./model.ts";
 import type { Prompt } from "./request.ts";
 import { estimateTokens, untrusted } from "./text.ts";
 import type { Tool, ToolContext } from "./tool.ts";
@@ -15,7 +14,7 @@ export interface Asker {
   /** The room that history has in a request. It shrinks when the model's context proves smaller. */
   historyTokens: number;
   /** `own` are the turn's items so far. */
-  ask(own: Item[], options: { allowEmpty: boolean; onCall: (call: ToolCall) => void }): Promise<Reply>;
+  ask(own: Item[], options: Pick<Ask, "allowEmpty" | "onCall" | "onCutShort">): Promise<Reply>;
 }
 
 const MIN_HISTORY_TOKENS = 500;
@@ -39,7 +38,7 @@ export async function createAsker(
   stored: Context,
   question: Item,
 ): Promise<Asker> {
-  const { db, model, vault } = assistant;
+  const { model, vault } = assistant;
   const { scope, place, actor, signal } = context;
   const [tools, note] = await Promise.all([
     toolsFor(assistant, context, stored),
@@ -81,14 +80,11 @@ export async function createAsker(
           ...options,
         });
       } catch (error) {
-        const sent = tokensOf(prompt.items);
-        // The provider bills a call that was cut short, so stopping must not be a way around the quota.
-        if (signal.aborted) await charge(db, scope.id, sent).catch(() => {});
         const overflowed = error instanceof ModelError && error.kind === "overflow";
         if (!overflowed || asker.historyTokens <= MIN_HISTORY_TOKENS) throw error;
         asker.historyTokens = Math.max(
           MIN_HISTORY_TOKENS,
-          Math.floor(Math.min(asker.historyTokens, sent) / 2),
+          Math.floor(Math.min(asker.historyTokens, tokensOf(prompt.items)) / 2),
         );
         return asker.ask(own, options);
       }

@@ -67,6 +67,7 @@ export function createCompactor(db: Db, model: Model, log: Logger): Compactor {
     const { item, tokens } = await model({
       prompt: { system: INSTRUCTIONS, tools: [], items: [{ role: "user", text }] },
       signal: AbortSignal.any([closing.signal, AbortSignal.timeout(TIMEOUT_MS)]),
+      onCutShort: (spent) => void charge(db, place.scopeId, spent).catch(() => {}),
     });
     await charge(db, place.scopeId, tokens.input + tokens.output);
     const to = { startsAfter, summary: clip(item.text, Math.min(6000, budget / 2)) };

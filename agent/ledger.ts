@@ -26,6 +26,8 @@ export function asideOf(label: string, said: string): Entry {
   return { item: { role: "user", text, aside: true }, replayed: true, said };
 }
 
+const tokensIn = (additions: Addition[]) => additions.reduce((sum, { tokens = 0 }) => sum + tokens, 0);
+
 /** A turn's own items, and what of them is not committed yet. */
 export class Ledger {
   readonly items: Item[];
@@ -81,6 +83,11 @@ export class Ledger {
     this.#pending = [];
   }
 
+  /** Tokens that no commit has charged yet. */
+  unpaid(): number {
+    return tokensIn(this.#pending);
+  }
+
   exchanges(): Exchange[] {
     const exchanges: Exchange[] = [];
     for (const item of this.items) {
@@ -98,6 +105,6 @@ export class Ledger {
       return [{ item, replayed: false }, ...(said ? [asideOf(label, said)] : [])];
     });
     const outbox = additions.flatMap((addition) => addition.outbox ?? []);
-    return { ...marks, history, outbox, tokens: additions.reduce((sum, { tokens = 0 }) => sum + tokens, 0) };
+    return { ...marks, history, outbox, tokens: tokensIn(additions) };
   }
 }

@@ -32,6 +32,8 @@ export interface Ask {
   signal: AbortSignal;
   /** Called whenever a call grows. */
   onCall?: (call: ToolCall) => void;
+  /** Called with the tokens of a try that the provider bills though it gives no reply. */
+  onCutShort?: (tokens: number) => void;
 }
 
 export interface Reply {
@@ -83,24 +85,19 @@ function bodyFor({ model, source, options, quirks }: Target, ask: Ask): Record<s
   return Object.fromEntries(fields.filter(([field, value]) => value != null && !quirks.has(`omit:${field}`)));
 }
 
-function toReply(draft: Draft, source: string, body: object): Reply {
-  const { usage, reasoning } = draft;
+function itemOf(draft: Draft, source: string): AssistantItem {
+  const reasoning = Object.keys(draft.reasoning).length > 0 ? draft.reasoning : undefined;
+  return { role: "assistant", text: proseOf(draft), calls: callsOf(draft), source, reasoning };
+}
+
+/** Estimated where the endpoint reports no usage, since quotas must hold there too. */
+function costOf({ usage, length }: Draft, body: object): Reply["tokens"] {
   const count = (value: unknown) => (Number.isSafeInteger(value) && Number(value) > 0 ? Number(value) : 0);
   const sized = (key: string, value: unknown) => (key === "image_url" ? "x".repeat(3500) : value);
   return {
-    item: {
-      role: "assistant",
-      text: proseOf(draft),
-      calls: callsOf(draft),
-      source,
-      reasoning: Object.keys(reasoning).length > 0 ? reasoning : undefined,
-    },
-    // Quotas must hold on endpoints that report no usage too.
-    tokens: {
-      input: count(usage?.prompt_tokens) || estimateTokens(JSON.stringify(body, sized)),
-      cached: count(usage?.prompt_tokens_details?.cached_tokens ?? usage?.prompt_cache_hit_tokens),
-      output: count(usage?.completion_tokens) || Math.ceil(draft.length / 3),
-    },
+    input: count(usage?.prompt_tokens) || estimateTokens(JSON.stringify(body, sized)),
+    cached: count(usage?.prompt_tokens_details?.cached_tokens ?? usage?.prompt_cache_hit_tokens),
+    output: count(usage?.completion_tokens) || Math.ceil(length / 3),
   };
 }
 
@@ -112,18 +109,16 @@ export function createModel(
   const targets = settings.choices.map((model) => targetFor({ ...settings.main, model }, settings.options));
   const fallback = settings.fallback && targetFor(settings.fallback, {});
 
-  async function callOnce(target: Target, ask: Ask): Promise<Reply> {
-    const body = bodyFor(target, ask);
-    const draft = emptyDraft();
+  /** Fills the draft, and throws unless the stream came to its end. */
+  async function receive(target: Target, ask: Ask, body: object, draft: Draft): Promise<void> {
     const call = new AbortController();
     const abort = () => call.abort();
     // The SDK's own timeout ends with the headers.
     const idle = setTimeout(abort, settings.idleMs);
     ask.signal.addEventListener("abort", abort);
     try {
-      ask.signal.throwIfAborted();
       const stream = await target.client.chat.completions.create(
-        body as unknown as OpenAI.ChatCompletionCreateParamsStreaming,
+        body as OpenAI.ChatCompletionCreateParamsStreaming,
         { signal: call.signal, timeout: settings.idleMs + 1000 },
       );
       for await (const chunk of stream) {
@@ -142,9 +137,24 @@ export function createModel(
     if (!draft.finishReason || draft.finishReason === "error") {
       throw new ModelError(call.signal.aborted ? "stalled" : "cut");
     }
-    const reply = toReply(draft, target.source, body);
-    if (!ask.allowEmpty && !reply.item.text && reply.item.calls.length === 0) throw new ModelError("empty");
-    return reply;
+  }
+
+  async function callOnce(target: Target, ask: Ask): Promise<Reply> {
+    ask.signal.throwIfAborted();
+    const body = bodyFor(target, ask);
+    const draft = emptyDraft();
+    try {
+      await receive(target, ask, body, draft);
+      const item = itemOf(draft, target.source);
+      if (!ask.allowEmpty && !item.text && item.calls.length === 0) throw new ModelError("empty");
+      return { item, tokens: costOf(draft, body) };
+    } catch (error) {
+      if (ask.signal.aborted || draft.length > 0 || draft.usage) {
+        const { input, output } = costOf(draft, body);
+        ask.onCutShort?.(input + output);
+      }
+      throw error;
+    }
   }
 
   async function callWithRetries(target: Target, ask: Ask): Promise<Reply> {

@@ -2,6 +2,7 @@
 import { loadContext, type Context, type Item, type ToolCall, type UserItem } from "../db/history.ts";
 import type { Db } from "../db/database.ts";
 import { notice, type Notice } from "../db/notices.ts";
+import { charge } from "../db/usage.ts";
 import { maskSecrets } from "../db/vault.ts";
 import { createAsker, type Asker } from "./asker.ts";
 import type { Assistant } from "./assistant.ts";
@@ -59,11 +60,16 @@ export async function runTurn(assistant: Assistant, work: Work, request: TurnReq
   const timer = setTimeout(() => ending.abort(), assistant.maxTurnMs);
   work.signal.throwIfAborted();
   work.signal.addEventListener("abort", abort, { once: true });
+  let turn: Turn | undefined;
   try {
     const context = await loadContext(assistant.db, work.job, request.label === undefined);
-    await new Turn(assistant, work, request, context, ending.signal).run();
+    turn = new Turn(assistant, work, request, context, ending.signal);
+    await turn.run();
   } finally {
     clearTimeout(timer);
+    // The provider bills a step that was never stored, so stopping must not be a way around the quota.
+    const unpaid = turn?.unpaid();
+    if (unpaid) await charge(assistant.db, work.scope.id, unpaid).catch(() => {});
   }
 }
 
@@ -121,6 +127,10 @@ class Turn {
     }
     if (!asker || this.#quotaRefusal() || this.#stored.rows.length === 0) return;
     this.#assistant.compactor.consider(this.#work.place, this.#stored, items, asker.historyTokens);
+  }
+
+  unpaid(): number {
+    return this.#ledger.unpaid();
   }
 
   #quotaRefusal(): Notice | null {
@@ -208,6 +218,7 @@ class Turn {
     const prepared = new Set<string>();
     const { item, tokens } = await asker.ask([...this.#ledger.items, ...reminder], {
       allowEmpty: !owed,
+      onCutShort: (spent) => this.#ledger.add({ tokens: spent }),
       onCall: (call) => {
         if (!prepared.has(call.name)) asker.tool(call.name)?.prepare?.(this.#context);
         prepared.add(call.name);

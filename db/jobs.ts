@@ -66,10 +66,12 @@ export async function claimJob(db: Db, scopeId: number, claim: number): Promise<
     more: boolean;
     behind: (Claimed["followers"][number] & { joins: boolean })[] | null;
   };
+  // It need not wait for the disk: a crash that undoes the claim ends the lock too, and the first step flushes it.
   const { rows } = await sql<Row>`
     update jobs j set state = 'running', claim = ${claim}, attempts = attempts + 1
     where id = (select id from jobs where scope_id = ${scopeId} and ${pending} order by ${queueOrder} limit 1)
       and ${pending} and claim < ${claim} and run_at <= now()
+      and set_config('synchronous_commit', 'off', true) is not null
     returning j.*, (select to_json(s) from scopes s where s.id = j.scope_id) as scope,
       exists (select from jobs where scope_id = j.scope_id and ${pending} and id <> j.id) as more,
       (select json_agg(next order by id) from (
