@@ -4,7 +4,7 @@ import { startSkye } from "./support/skye.ts";
 import { serve, until } from "./support/util.ts";
 
 let visits = 0;
-const silent = await serve(() => void visits++);
+const silent = await serve(() => visits++);
 t.teardown(() => silent.close());
 const skye = await startSkye(t, { SKYE_ALLOWED_PRIVATE_HOSTS: `127.0.0.1:${silent.port}` });
 const { model } = skye;
