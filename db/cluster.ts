@@ -25,7 +25,7 @@ const START_TIMEOUT_MS = 60_000;
 const PROBE = "skye-probe";
 
 /** The folder of PostgreSQL's programs, installed first where the machine has none that suit. */
-export async function postgresPrograms(major = ""): Promise<string> {
+async function postgresPrograms(major = ""): Promise<string> {
   const script = 'root=$1; . "$root/bin/toolchain.sh"; find_postgres "$2"';
   const finder = spawn("sh", ["-c", script, "sh", packagePath(), major], {
     stdio: ["ignore", "pipe", "inherit"],

@@ -9,7 +9,7 @@ export type Db = Kysely<Schema>;
 const MAX_PREPARED_STATEMENTS = 500;
 
 /** Postgres refuses NUL and lone surrogates, and people, models and programs produce both. */
-export function clean(text: string): string {
+function clean(text: string): string {
   return text.replaceAll("\0", "").toWellFormed();
 }
 

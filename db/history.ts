@@ -3,7 +3,7 @@ import type { Agent } from "./agents.ts";
 import type { Db } from "./database.ts";
 import { FEW_FACTS, type Fact } from "./facts.ts";
 import type { Job } from "./jobs.ts";
-import type { Place } from "./scopes.ts";
+import { inPlace, type Place } from "./scopes.ts";
 import { spentToday, type Spent } from "./usage.ts";
 
 export interface ToolCall {
@@ -73,7 +73,6 @@ export interface Context extends Conversation {
 /** Rows read for one request; a conversation nearing this is summarised, however short they are. */
 export const MAX_ROWS = 1000;
 
-const inPlace = ({ scopeId, topic }: Place) => sql`scope_id = ${scopeId} and topic = ${topic}`;
 const start = (place: Place) =>
   sql`coalesce((select starts_after from conversations where ${inPlace(place)}), 0)`;
 

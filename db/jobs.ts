@@ -1,7 +1,7 @@
 import { sql, type Selectable } from "kysely";
 import { json, type Db } from "./database.ts";
 import type { Schema } from "./schema.ts";
-import type { Place, Scope } from "./scopes.ts";
+import { inPlace, type Place, type Scope } from "./scopes.ts";
 
 export type Job = Selectable<Schema["jobs"]>;
 
@@ -41,7 +41,7 @@ export async function addJob(db: Db, job: NewJob): Promise<number> {
 /** A remainder came: the sender's held messages now wait as long as it does. */
 export async function renewHold(db: Db, place: Place, senderId: number, holdMs: number): Promise<void> {
   await sql`update jobs set run_at = least(${inMs(holdMs)}, created_at + interval '10 seconds')
-    where scope_id = ${place.scopeId} and topic = ${place.topic} and sender_id = ${senderId}
+    where ${inPlace(place)} and sender_id = ${senderId}
       and state = 'waiting' and run_at > now()`.execute(db);
 }
 
@@ -132,7 +132,7 @@ export async function voidJobs(
 }
 
 export async function hasJobs(db: Db, place: Place): Promise<boolean> {
-  const { rows } = await sql`select from jobs where scope_id = ${place.scopeId} and topic = ${place.topic}
+  const { rows } = await sql`select from jobs where ${inPlace(place)}
     and (state = 'running' or state = 'waiting' and origin = 'person') and origin <> 'command' limit 1`.execute(
     db,
   );

@@ -1,4 +1,4 @@
-import { sql, type Selectable, type Updateable } from "kysely";
+import { sql, type RawBuilder, type Selectable, type Updateable } from "kysely";
 import type { Db } from "./database.ts";
 import type { Language, Schema } from "./schema.ts";
 
@@ -10,6 +10,10 @@ export type AccessMode = "allowlist" | "open";
 export interface Place {
   scopeId: number;
   topic: number;
+}
+
+export function inPlace({ scopeId, topic }: Place): RawBuilder<boolean> {
+  return sql`scope_id = ${scopeId} and topic = ${topic}`;
 }
 
 /** The scope of `skye chat`, whose jobs and outbox a server leaves alone. */

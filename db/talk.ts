@@ -1,11 +1,9 @@
 import { sql } from "kysely";
 import { json, type Db } from "./database.ts";
-import type { Place } from "./scopes.ts";
+import { inPlace, type Place } from "./scopes.ts";
 
 /** Lines of unaddressed group talk that a turn gets, and so the most that a topic keeps. */
-export const MAX_TALK_LINES = 100;
-
-const inPlace = ({ scopeId, topic }: Place) => sql`scope_id = ${scopeId} and topic = ${topic}`;
+const MAX_TALK_LINES = 100;
 
 export async function addTalk(
   db: Db,

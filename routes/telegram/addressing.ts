@@ -61,7 +61,7 @@ export function commandOf(message: Message, bot: Bot): TypedCommand | undefined 
 }
 
 /** Whole words only, and not as a part of an address such as `@skye`, `skye.com` or `/skye`. */
-export function namesAny(text: string, names: string[]): boolean {
+function namesAny(text: string, names: string[]): boolean {
   const words = names.map((name) => name.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&")).join("|");
   const pattern = String.raw`(?<![\p{L}\p{N}_@/#]|\w\.)(?:${words})(?![\p{L}\p{M}\p{N}_@]|\.[a-z]{2})`;
   return new RegExp(pattern, "iu").test(text.normalize());

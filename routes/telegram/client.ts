@@ -6,8 +6,8 @@ import { Fault, Transient } from "../../db/fault.ts";
 export type Upload = { source: Buffer; filename: string };
 
 type Methods = ApiMethods<Upload>;
-export type Method = keyof Methods;
-export type Payload<M extends Method> = Parameters<Methods[M]>[0];
+type Method = keyof Methods;
+type Payload<M extends Method> = Parameters<Methods[M]>[0];
 
 /** Telegram answered, and said no. */
 export class TelegramRefusal extends Fault {

@@ -1,7 +1,7 @@
 import type { MessageEntity } from "@grammyjs/types";
 import type { Styled } from "./styled.ts";
 
-export const MAX_MESSAGE_LENGTH = 4096;
+const MAX_MESSAGE_LENGTH = 4096;
 /** Telegram drops entities past 100, and refuses about 9,500 bytes of them. */
 const MAX_ENTITIES = 90;
 const MAX_URL_BYTES = 6000;

@@ -9,7 +9,7 @@ import { prepareSkye } from "../support/skye.ts";
 import { freePort, sleep } from "../support/util.ts";
 import { cpuMs, memoryMiB } from "./measure.ts";
 
-export const ANSWER = "An answer of an ordinary length, with **one** thing in bold. ".repeat(4);
+const ANSWER = "An answer of an ordinary length, with **one** thing in bold. ".repeat(4);
 
 /** Every built-in tool is on. The code tools need an engine in DOCKER_HOST. */
 const allOn = ({ model }) => ({
