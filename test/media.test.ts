@@ -22,6 +22,14 @@ async function speak(text) {
   return ann.received();
 }
 
+async function speaksASecond(t) {
+  const sent = await speak("Good evening");
+  t.match(sent, [{ method: "sendVoice", file: { name: "voice.mp3" } }]);
+  // At 64 kbit/s. The encoder pads a little.
+  const seconds = sent[0].file.bytes.length / 8000;
+  t.ok(seconds >= 1 && seconds < 1.1, `${seconds} s`);
+}
+
 t.test("a picture arrives before the answer, in one model request, and can be edited", async (t) => {
   const ann = skye.person();
   model.on(
@@ -86,10 +94,12 @@ t.test("long speech is split between sentences, and what is left over is written
   t.equal(parts.join(" "), Array(400).fill(sentence).join(" "));
 });
 
-t.test("bare samples become a voice note", async (t) => {
-  media.formats = ["pcm"];
-  t.match(await speak("Good evening"), [{ method: "sendVoice", file: { name: "voice.mp3" } }]);
-});
+for (const format of ["pcm", "wav"]) {
+  t.test(`${format} becomes a voice note of the same length`, async (t) => {
+    media.formats = [format];
+    await speaksASecond(t);
+  });
+}
 
 t.test("the text is sent when speech fails or voice notes are forbidden", async (t) => {
   media.failure = { status: 500, body: {} };
@@ -102,7 +112,7 @@ t.test("the text is sent when speech fails or voice notes are forbidden", async 
   t.match(await speak("Not allowed"), { length: 1, 0: { text: "Not allowed" } });
 });
 
-t.test("without transcription, Skye says that she cannot listen", async (t) => {
+t.test("without transcription, Skye says that it cannot listen", async (t) => {
   const voice = { ...telegram.addFile(fixture("voice.ogg")), duration: 1 };
   t.match((await skye.person().ask({ voice })).text, "transcription is not set up");
   await skye.person().ask({ audio: voice, caption: "convert this song" });
@@ -117,4 +127,13 @@ t.test("an audio chat model speaks too", async (t) => {
   });
   t.same((await speak("Read this"))[0].file.bytes, fixture("voice.ogg"));
   t.equal(media.requests.at(-1).fields.messages.at(-1).content, "Read this");
+});
+
+t.test("so does one behind a gateway that only streams", async (t) => {
+  await skye.restart("SIGTERM", {
+    SKYE_SPEECH_MODEL: "openai/gpt-audio",
+    SKYE_SPEECH_BASE_URL: `${model.url}/audio-stream`,
+    SKYE_SPEECH_API_KEY: API_KEY,
+  });
+  await speaksASecond(t);
 });

@@ -75,8 +75,8 @@ export async function paths(t) {
         return answered(who, () => hook.post({ log: words(1600 * n) }));
       };
     },
-    "10 schedules due together, last one's lateness": (n) => async () => {
-      const people = Array.from({ length: 10 * n }, () => skye.person());
+    "100 schedules due together, last one's lateness": (n) => async () => {
+      const people = Array.from({ length: 100 * n }, () => skye.person());
       await Promise.all(people.map((who) => create(who, { cron: "0 3 1 1 *", timezone: "UTC" })));
       const due = new Date(Math.ceil(Date.now() / 1000) * 1000 + 1000);
       await skye.sql(

@@ -15,6 +15,28 @@ export const picturesIn = ({ body }) =>
     .flatMap(({ content }) => (Array.isArray(content) ? content : []))
     .flatMap(({ image_url }) => (image_url ? Buffer.from(image_url.url.split(",")[1], "base64") : []));
 
+/** A second of 16-bit mono samples at 24 kHz. */
+const SAMPLES = Buffer.alloc(48_000, 7);
+
+/** A second of stereo at 44.1 kHz, with the unknown lengths of a streamed file. */
+function wav() {
+  const header = Buffer.from(`RIFF????WAVEfmt ${"\0".repeat(20)}data????`.replaceAll("?", "\xff"), "latin1");
+  header.writeUInt32LE(16, 16);
+  header.writeUInt16LE(1, 20);
+  header.writeUInt16LE(2, 22);
+  header.writeUInt32LE(44_100, 24);
+  header.writeUInt32LE(176_400, 28);
+  header.writeUInt16LE(4, 32);
+  header.writeUInt16LE(16, 34);
+  return Buffer.concat([header, Buffer.alloc(176_400, 7)]);
+}
+
+function streamedSamples() {
+  const event = (part) =>
+    `data: ${JSON.stringify({ choices: [{ delta: { audio: { data: part.toString("base64") } } }] })}\n\n`;
+  return `${event(SAMPLES.subarray(0, 1000))}${event(SAMPLES.subarray(1000))}data: [DONE]\n\n`;
+}
+
 const refuse = (message, status = 400) => ({ status, body: { error: { message } } });
 const unknownIn = (fields, known) => {
   const name = Object.keys(fields).find((field) => !known.includes(field));
@@ -49,12 +71,16 @@ export async function serveMedia(model) {
     "/audio/speech": ({ input, voice, response_format }) => {
       if (!voice || !input || input.length > 4096) return refuse("Bad input");
       if (!media.formats.includes(response_format)) return refuse("Unsupported response_format");
-      return { bytes: response_format === "opus" ? fixture("voice.ogg") : Buffer.alloc(48_000, 7) };
+      return { bytes: { opus: fixture("voice.ogg"), wav: wav(), pcm: SAMPLES }[response_format] };
     },
     "/audio-chat/chat/completions": ({ modalities, audio, stream }) =>
       modalities?.includes("audio") && audio?.voice && audio.format === "opus" && !stream
         ? { body: { choices: [{ message: { audio: { data: fixture("voice.ogg").toString("base64") } } }] } }
         : refuse("This model requires audio output"),
+    "/audio-stream/chat/completions": ({ audio, stream }) =>
+      stream && audio?.format === "pcm16"
+        ? { bytes: streamedSamples(), type: "text/event-stream" }
+        : refuse("Audio output requires stream: true"),
     "/images/generations": onlyFor(
       "openai",
       (fields) => unknownIn(fields, ["model", "prompt", "size"]) ?? drawn(),
@@ -88,8 +114,9 @@ export async function serveMedia(model) {
         status = 200,
         body,
         bytes,
+        type = "application/octet-stream",
       } = isKnown ? (media.failure ?? answer(fields)) : refuse("Bad key", 401);
-      if (bytes) response.writeHead(200, { "content-type": "application/octet-stream" }).end(bytes);
+      if (bytes) response.writeHead(200, { "content-type": type }).end(bytes);
       else sendJson(response, status, body);
     };
   }
