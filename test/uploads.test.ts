@@ -4,7 +4,7 @@ import { zipSync } from "fflate";
 import sharp from "sharp";
 import t from "tap";
 import { fixture, picturesIn, plainPicture, serveMedia } from "./support/media.ts";
-import { say } from "./support/model.ts";
+import { failure, say } from "./support/model.ts";
 import { startSkye } from "./support/skye.ts";
 import { requestAfter, use } from "./support/tools.ts";
 
@@ -123,6 +123,16 @@ t.test("an album is one turn, in order", async (t) => {
     pixels.map((pixel) => pixel.subarray(0, 3).findIndex((value) => value > 200)),
     [0, 1, 2],
   );
+});
+
+t.test("a model without vision gets a note in place of a picture", async (t) => {
+  t.teardown(() => (model.intercept = undefined));
+  model.intercept = (request) =>
+    picturesIn(request).length > 0 ? failure(404, "No endpoints found that support image input") : undefined;
+  const ann = skye.person();
+  const request = await requestFor(ann, await photo("red"));
+  t.match(request.raw, /Saved as \/workspace\/photo-.*You cannot see the pictures/s);
+  t.same(picturesIn(request), []);
 });
 
 t.test("case 24: a docx arrives with its name and text, and a reply to it makes no copy", async (t) => {

@@ -1,7 +1,7 @@
 /** Every other path, from the request to the last message, at an ordinary size and at ten times that.
  * ONLY in the environment picks paths by a pattern. */
 import { commands } from "../../routes/telegram/commands/index.ts";
-import { create, createHook } from "../support/automations.ts";
+import { createHook } from "../support/automations.ts";
 import { startMcp } from "../support/mcp.ts";
 import { call, say } from "../support/model.ts";
 import { serve, sleep } from "../support/util.ts";
@@ -77,11 +77,12 @@ export async function paths(t) {
     },
     "100 schedules due together, last one's lateness": (n) => async () => {
       const people = Array.from({ length: 100 * n }, () => skye.person());
-      await Promise.all(people.map((who) => create(who, { cron: "0 3 1 1 *", timezone: "UTC" })));
-      const due = new Date(Math.ceil(Date.now() / 1000) * 1000 + 1000);
+      const due = new Date(Math.ceil(Date.now() / 1000) * 1000 + 2000);
       await skye.sql(
-        "update automations set next_run_at = $1 from scopes s where s.id = scope_id and chat_id = any($2)",
-        [due, people.map(({ id }) => id)],
+        `with made as (insert into scopes (kind, chat_id) select 'person', unnest($1::bigint[]) returning id)
+        insert into automations (scope_id, topic, kind, name, task, verbatim, cron, next_run_at)
+        select id, 0, 'cron', 'Test', 'A task', false, '0 3 1 1 *', $2 from made`,
+        [people.map(({ id }) => id), due],
       );
       await Promise.all(people.map((who) => arrival(who)));
       return Date.now() - due.getTime();
