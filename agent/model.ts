@@ -4,7 +4,7 @@ import type { Logger } from "pino";
 import type { AssistantItem, ToolCall } from "../db/history.ts";
 import { knownQuirks, lessonsFrom, type Quirk } from "./dialects.ts";
 import { clientFor, type Endpoint } from "./endpoint.ts";
-import { classify, ModelError, type ModelFailure } from "./model-error.ts";
+import { classify, ModelError } from "./model-error.ts";
 import { portableId, toFunction, toMessages, type Prompt } from "./request.ts";
 import { absorb, callsOf, emptyDraft, proseOf, type Chunk, type Draft } from "./stream.ts";
 import { estimateTokens } from "./text.ts";
@@ -43,6 +43,18 @@ export interface Reply {
 
 /** Retries, then turns to the fallback model, then throws a `ModelError`. */
 export type Model = (ask: Ask) => Promise<Reply>;
+
+/** One request that the endpoint answered, as it went over the wire. */
+export interface Call {
+  body: Record<string, unknown>;
+  draft: Draft;
+  tokens: Reply["tokens"];
+}
+
+export interface ModelEvents {
+  onCall?(this: void, call: Call): void;
+  onFailure?(this: void, error: ModelError): void;
+}
 
 interface Target {
   client: OpenAI;
@@ -101,11 +113,7 @@ function costOf({ usage, length }: Draft, body: object): Reply["tokens"] {
   };
 }
 
-export function createModel(
-  settings: ModelSettings,
-  log: Logger,
-  onFailure?: (kind: ModelFailure) => void,
-): Model {
+export function createModel(settings: ModelSettings, log: Logger, events: ModelEvents = {}): Model {
   const targets = settings.choices.map((model) => targetFor({ ...settings.main, model }, settings.options));
   const fallback = settings.fallback && targetFor(settings.fallback, {});
 
@@ -145,9 +153,11 @@ export function createModel(
     const draft = emptyDraft();
     try {
       await receive(target, ask, body, draft);
+      const tokens = costOf(draft, body);
+      events.onCall?.({ body, draft, tokens });
       const item = itemOf(draft, target.source);
       if (!ask.allowEmpty && !item.text && item.calls.length === 0) throw new ModelError("empty");
-      return { item, tokens: costOf(draft, body) };
+      return { item, tokens };
     } catch (error) {
       if (ask.signal.aborted || draft.length > 0 || draft.usage) {
         const { input, output } = costOf(draft, body);
@@ -176,7 +186,7 @@ export function createModel(
           continue;
         }
         log.warn({ err: error, model: target.model }, "model call failed");
-        onFailure?.(error.kind);
+        events.onFailure?.(error);
         if (error.kind === "refused" && ask.prompt.pictures?.size && !quirks.has("noVision")) {
           // One picture that the endpoint dislikes must not block the chat.
           quirks.add("noVision");

@@ -4,8 +4,10 @@ import { notice, type Notices } from "./notices.ts";
 import { insertParcels } from "./outbox.ts";
 import { TERMINAL_SCOPE } from "./scopes.ts";
 
+export type AlertKind = Notices["alert"]["kind"];
+
 /** Tells the owners of a fault that only they can mend, at most once in six hours for each kind. */
-export async function alertOwners(db: Db, kind: Notices["alert"]["kind"]): Promise<void> {
+export async function alertOwners(db: Db, kind: AlertKind): Promise<void> {
   const owners = sql`select id as scope_id, 0 as topic, null::bigint as job_id, false as background,
     null::integer as reply_to from scopes, due where is_owner and id <> ${TERMINAL_SCOPE}`;
   await sql`with due as (

@@ -24,6 +24,12 @@ export async function readQueues(db: Db, scopeId?: number): Promise<Queues> {
   return rows[0]!;
 }
 
+/** Whether the scope has a job to run or an item to deliver. */
+export async function isBusy(db: Db, scopeId: number): Promise<boolean> {
+  const { jobs, outbox } = await readQueues(db, scopeId);
+  return jobs + outbox > 0;
+}
+
 /** Whether an export is being made, or is still on its way to the chat. */
 export async function isExporting(db: Db, scopeId: number): Promise<boolean> {
   const { rows } = await sql`

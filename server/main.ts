@@ -32,6 +32,11 @@ const SUBCOMMANDS: Subcommand[] = [
     run: async () => (await import("./commands/doctor.ts")).doctor(),
   },
   {
+    usage: "eval [OPTIONS]",
+    about: "Try the model on everyday tasks: --only NAME,… and --transcripts FOLDER",
+    run: async (args) => (await import("./commands/eval.ts")).evaluate(args),
+  },
+  {
     usage: "backup FILE",
     about: "Save the database, the secret and the workspaces; - is standard output",
     run: async ([file]) => (await import("./commands/backup.ts")).backup(file!),
@@ -60,9 +65,10 @@ ${SUBCOMMANDS.map(({ usage, about }) => `  ${usage.padEnd(24)}${about}`).join("\
 
 Settings come from the environment, then from .env in this folder. See docs/settings.md.`;
 
-/** Words in capitals stand for any argument but an option. */
+/** Words in capitals stand for any argument but an option. A command with options checks them itself. */
 function matches({ usage }: Subcommand, args: string[]): boolean {
   const words = usage.split(" ");
+  if (words[1] === "[OPTIONS]") return words[0] === args[0];
   return (
     words.length === args.length &&
     words.every((word, index) =>

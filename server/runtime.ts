@@ -1,9 +1,9 @@
 /** The one place where Skye's parts are built and handed to each other. */
 import type { Logger } from "pino";
 import { createCompactor } from "../agent/compaction.ts";
-import { createModel } from "../agent/model.ts";
+import { createModel, type ModelEvents } from "../agent/model.ts";
 import type { Assistant } from "../agent/assistant.ts";
-import { alertOwners } from "../db/alerts.ts";
+import { alertOwners, type AlertKind } from "../db/alerts.ts";
 import { joinInstallation } from "../db/installation.ts";
 import { openVault } from "../db/vault.ts";
 import type { Edge } from "../routes/edge.ts";
@@ -19,15 +19,32 @@ export interface Runtime {
   close(): Promise<void>;
 }
 
-async function build(config: Config, log: Logger, storage: Storage): Promise<Runtime> {
+/** What `skye eval` puts in or listens to. */
+export interface Harness extends ModelEvents {
+  web?: typeof fetch;
+}
+
+async function build(config: Config, log: Logger, storage: Storage, harness: Harness): Promise<Runtime> {
   const { db } = storage;
   const { settings } = config;
   const vault = openVault(await readSecret(config));
   const installationId = await joinInstallation(db, vault);
-  const backends = await openBackends({ db, log, vault, installationId, settings: config.tools });
-  const model = createModel(config.model, log, (failure) => {
-    if (failure !== "key" && failure !== "quota") return;
-    alertOwners(db, failure === "key" ? "modelKey" : "modelQuota").catch(() => {});
+  const backends = await openBackends({
+    db,
+    log,
+    vault,
+    installationId,
+    settings: config.tools,
+    web: harness.web,
+  });
+  const alert = (kind: AlertKind) => void alertOwners(db, kind).catch(() => {});
+  const model = createModel(config.model, log, {
+    onCall: harness.onCall,
+    onFailure(error) {
+      harness.onFailure?.(error);
+      if (error.kind === "key") alert("modelKey");
+      if (error.kind === "quota") alert("modelQuota");
+    },
   });
   const assistant: Assistant = {
     db,
@@ -54,10 +71,10 @@ async function build(config: Config, log: Logger, storage: Storage): Promise<Run
   };
 }
 
-export async function openRuntime(config: Config, log: Logger): Promise<Runtime> {
+export async function openRuntime(config: Config, log: Logger, harness: Harness = {}): Promise<Runtime> {
   const storage = await openStorage(config);
   try {
-    return await build(config, log, storage);
+    return await build(config, log, storage, harness);
   } catch (error) {
     await storage.close();
     throw error;

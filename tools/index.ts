@@ -20,6 +20,8 @@ export interface Basics {
   vault: Vault;
   installationId: string;
   settings: ToolSettings;
+  /** Answers the web tools in place of the internet, for `skye eval`. */
+  web?: typeof fetch;
 }
 
 /** What tools, and the commands that manage the same things, work on. Each asks for the part that it uses. */

@@ -3,7 +3,7 @@ import { basename, join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Fault } from "../../db/fault.ts";
-import { readQueues } from "../../db/queues.ts";
+import { isBusy } from "../../db/queues.ts";
 import { openTerminalScope, TERMINAL_SCOPE } from "../../db/scopes.ts";
 import { jobHandler } from "../../routes/jobs.ts";
 import { acceptUpdate } from "../../routes/telegram/accept.ts";
@@ -48,10 +48,6 @@ async function converse(config: Config, runtime: Runtime): Promise<void> {
       if (!(error instanceof Fault)) throw error;
       console.log(`${error.message}\n`);
     });
-  const isBusy = async () => {
-    const { jobs, outbox } = await readQueues(db, TERMINAL_SCOPE);
-    return jobs + outbox > 0;
-  };
   const { isTTY } = process.stdin;
   if (isTTY)
     console.log(
@@ -66,7 +62,7 @@ async function converse(config: Config, runtime: Runtime): Promise<void> {
   for await (const line of lines) {
     isAnswering = true;
     if (line.trim()) await type(line.trim());
-    while (await isBusy()) await sleep(POLL_MS);
+    while (await isBusy(db, TERMINAL_SCOPE)) await sleep(POLL_MS);
     isAnswering = false;
     if (isOpen) lines.prompt();
   }

@@ -11,11 +11,12 @@ export function webTools(needs: {
   settings: Pick<ToolSettings, "web">;
   media: { parser: Parser };
   workspaces: Workspaces;
+  web?: typeof fetch;
 }): Tool[] {
   const { search, allowedPrivateHosts, youtubeProxy } = needs.settings.web;
-  const guardedFetch = createGuardedFetch(allowedPrivateHosts);
+  const guardedFetch = needs.web ?? createGuardedFetch(allowedPrivateHosts);
   return [
-    ...(search ? [searchTool(search)] : []),
+    ...(search ? [searchTool(search, needs.web)] : []),
     fetchTool(guardedFetch, needs.media.parser, needs.workspaces),
     youtubeTool(youtubeProxy ? proxiedFetch(youtubeProxy) : guardedFetch),
   ];

@@ -79,7 +79,12 @@ function refusal(provider: string, status: number): ToolError {
 }
 
 /** The operator chose this address, so it is not guarded. Failures are `ToolError`s. */
-export async function search(settings: SearchSettings, query: string, signal: AbortSignal): Promise<Hit[]> {
+export async function search(
+  settings: SearchSettings,
+  query: string,
+  signal: AbortSignal,
+  send = fetch,
+): Promise<Hit[]> {
   const provider = PROVIDERS[settings.provider];
   const { params, headers, body } = provider.request(shorten(query, MAX_QUERY_LENGTH), settings.apiKey ?? "");
   const url = new URL(settings.url ?? provider.root ?? "");
@@ -87,7 +92,7 @@ export async function search(settings: SearchSettings, query: string, signal: Ab
   for (const [name, value] of Object.entries(params ?? {})) url.searchParams.set(name, value);
 
   const answer = await reach("The search service", signal, async (limited) => {
-    const response = await fetch(url, {
+    const response = await send(url, {
       headers: {
         accept: "application/json",
         ...(body && { "content-type": "application/json" }),
@@ -118,7 +123,7 @@ export async function search(settings: SearchSettings, query: string, signal: Ab
     .slice(0, COUNT);
 }
 
-export function searchTool(settings: SearchSettings): Tool {
+export function searchTool(settings: SearchSettings, send?: typeof fetch): Tool {
   const paid = settings.provider !== "searxng";
   return defineTool({
     name: "web_search",
@@ -127,7 +132,7 @@ export function searchTool(settings: SearchSettings): Tool {
     paid,
     schema: z.object({ query: z.string().trim().min(1) }),
     async run({ query }, { signal }) {
-      const hits = await search(settings, query, signal);
+      const hits = await search(settings, query, signal, send);
       const list = hits.map(({ title, url, snippet }) => [title, url, snippet].filter(Boolean).join("\n"));
       return {
         text: hits.length > 0 ? untrusted("search results", list.join("\n\n")) : "No results.",
