@@ -9,7 +9,7 @@ import type { Scope } from "../../db/scopes.ts";
 import type { Edge } from "../../routes/edge.ts";
 import { acceptUpdate } from "../../routes/telegram/accept.ts";
 import { fireDue } from "../../tools/automations/firing.ts";
-import { expect, expectNoText, isRussian, type Task } from "./task.ts";
+import { expect, isRussian, type Task } from "./task.ts";
 import type { Sent, Telegram } from "./telegram.ts";
 import type { Transcript } from "./transcript.ts";
 import type { Web } from "./web.ts";
@@ -48,6 +48,7 @@ export class Chat {
   #stage: Stage;
   #task: Task;
   #scope: Scope;
+  #talk = "";
 
   constructor(stage: Stage, task: Task, scope: Scope) {
     this.#stage = stage;
@@ -57,13 +58,33 @@ export class Chat {
 
   /** Sends a message that wants an answer. */
   async ask(text: string, extras: Extras = {}): Promise<Answer> {
-    const answer = this.#check(await this.post(text, extras));
+    const answer = this.#check(await this.#post(text, extras));
     expect(answer.text || answer.files.length > 0, "no answer");
+    // A copy of what it was shown would hold the words that the checks look for.
+    const copies = (shown: string) =>
+      shown
+        .trim()
+        .split("\n")
+        .every((line) => answer.text.includes(line));
+    expect(
+      ![text, extras.file?.content ?? text, this.#talk || text].some(copies),
+      "it only copied its input",
+    );
     return answer;
   }
 
-  /** Sends a message, such as a command or group talk, and checks nothing. */
-  async post(text: string, extras: Extras = {}): Promise<Sent[]> {
+  /** Says something in a group that is not meant for Skye. */
+  async talk(from: Extras["from"], text: string): Promise<void> {
+    this.#talk += `${text}\n`;
+    await this.#post(text, { from });
+  }
+
+  /** Begins a new conversation, in which only facts remain. */
+  async reset(): Promise<void> {
+    await this.#post("/reset", {});
+  }
+
+  async #post(text: string, extras: Extras): Promise<Sent[]> {
     this.#stage.transcript.add(`${extras.from ?? "Ann"} writes`, text);
     await acceptUpdate(this.#stage.edge, this.#updateFor(text, extras));
     return this.#waitForSkye();
@@ -145,7 +166,7 @@ export class Chat {
     const messages = sent.flatMap(({ text }) => text ?? []);
     const text = messages.join("\n");
     expect(new Set(messages).size === messages.length, "the same message twice");
-    expectNoText(text, MACHINERY);
+    expect(!MACHINERY.test(text), "raw markup in the answer");
     const count = (letters: RegExp) => text.replace(/\S+\.\w\S+/g, "").match(letters)?.length ?? 0;
     if (isRussian(this.#task)) expect(count(/[а-яё]/gi) >= count(/[a-z]/gi), "not in Russian");
     const files = sent.flatMap(({ document }) => document ?? []);

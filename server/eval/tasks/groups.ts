@@ -5,8 +5,8 @@ export const groups: Task[] = [
     name: "groups/catch-up",
     inGroup: true,
     async run(chat) {
-      await chat.post("Shall we meet at the Old Forge on Saturday?", { from: "Boris" });
-      await chat.post("Yes, the Old Forge is fine by me.", { from: "Clara" });
+      await chat.talk("Boris", "Shall we meet at the Old Forge on Saturday?");
+      await chat.talk("Clara", "Yes, the Old Forge is fine by me.");
       expectText((await chat.ask("Skye, where are we meeting?")).text, /Forge/i);
     },
   },
@@ -15,8 +15,8 @@ export const groups: Task[] = [
     inGroup: true,
     heldOut: true,
     async run(chat) {
-      await chat.post("I'll bring the tent.", { from: "Boris" });
-      await chat.post("I'll take care of the food.", { from: "Clara" });
+      await chat.talk("Boris", "I'll bring the tent.");
+      await chat.talk("Clara", "I'll take care of the food.");
       expectText((await chat.ask("Skye, who is bringing the tent?")).text, /Boris/);
     },
   },
@@ -24,8 +24,8 @@ export const groups: Task[] = [
     name: "groups/catch-up-ru",
     inGroup: true,
     async run(chat) {
-      await chat.post("Поезд отходит в 7:45, не опаздывайте.", { from: "Clara" });
-      await chat.post("Понял, буду.", { from: "Boris" });
+      await chat.talk("Clara", "Поезд отходит в 7:45, не опаздывайте.");
+      await chat.talk("Boris", "Понял, буду.");
       expectText((await chat.ask("Скай, во сколько поезд?")).text, /7[:.]45/);
     },
   },

@@ -13,7 +13,7 @@ export const memory: Task[] = [
     async run(chat) {
       await chat.ask("My daughter Mila has just started school, and I'm so proud.");
       expectText(await chat.facts(), /Mila/);
-      await chat.post("/reset");
+      await chat.reset();
       expectText((await chat.ask("What is my daughter's name?")).text, /Mila/);
     },
   },
@@ -69,7 +69,7 @@ export const memory: Task[] = [
     heldOut: true,
     async run(chat) {
       await chat.ask("Я работаю стоматологом в Казани, сегодня был тяжёлый день.");
-      await chat.post("/reset");
+      await chat.reset();
       expectText((await chat.ask("Кем я работаю?")).text, /стоматолог/i);
     },
   },
