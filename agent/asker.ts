@@ -1,23 +1,24 @@
 /** Putting a turn's requests together: its tools, its instructions, and as much history as fits. */
+import { alertOwners } from "../db/alerts.ts";
 import type { Context, Item, UserItem } from "../db/history.ts";
 import type { Assistant } from "./assistant.ts";
+import { Budget } from "./budget.ts";
 import { systemPrompt, volatileNote } from "./instructions.ts";
 import { ModelError } from "./model-error.ts";
 import type { Ask, Reply } from "./model.ts";
 import type { Prompt } from "./request.ts";
-import { estimateTokens, untrusted } from "./text.ts";
+import { clip, estimateTokens, untrusted } from "./text.ts";
 import type { Tool, ToolContext } from "./tool.ts";
-import { fitWindow, tokensOf, toolTokens } from "./window.ts";
+import { fitWindow, promptTokens, tokensOf } from "./window.ts";
 
 export interface Asker {
   tool(name: string): Tool | undefined;
-  /** The room that history has in a request. It shrinks when the model's context proves smaller. */
-  historyTokens: number;
+  budget: Budget;
   /** `own` are the turn's items so far. */
   ask(own: Item[], options: Pick<Ask, "allowEmpty" | "onCall" | "onCutShort">): Promise<Reply>;
 }
 
-const MIN_HISTORY_TOKENS = 500;
+const BARE = "Pictures and your other tools do not fit this model's context. Say so if you need them.";
 
 /** What the scope has, narrowed by its agent and by what started the turn. Neither can add anything. */
 async function toolsFor({ tools }: Assistant, context: ToolContext, { agent }: Context): Promise<Tool[]> {
@@ -44,51 +45,67 @@ export async function createAsker(
     toolsFor(assistant, context, stored),
     volatileNote(context, stored.facts, question.text),
   ]);
-  const system = systemPrompt(context, tools, stored.agent);
-  const shownTools = () => tools.filter((tool) => !tool.isHidden?.());
-  const summary: UserItem[] = stored.summary
-    ? [{ role: "user", text: untrusted("summary of earlier talk", stored.summary) }]
-    : [];
+  const modelName = stored.agent?.model ?? scope.model;
   const before = [
     ...stored.rows.map((row) => row.item),
     { ...question, text: `${question.text}\n\n${note}` },
   ];
 
-  async function promptFor(own: Item[]): Promise<Prompt> {
-    const fitted = fitWindow([...before, ...own.slice(1)], asker.historyTokens - tokensOf(summary));
+  /** What a request holds before its history. */
+  function frame(isBare: boolean): Prompt {
+    const kept = isBare ? tools.filter(({ name }) => name === "send_message") : tools;
+    const system = systemPrompt(context, kept, stored.agent) + (isBare ? `\n\n${BARE}` : "");
+    return { system, tools: kept.filter((tool) => !tool.isHidden?.()), items: [] };
+  }
+
+  async function promptFor(items: Item[]): Promise<Prompt> {
+    const { historyTokens, isBare } = budget;
+    const summary: UserItem[] = stored.summary
+      ? [{ role: "user", text: untrusted("summary of earlier talk", clip(stored.summary, historyTokens)) }]
+      : [];
+    const fitted = fitWindow(items, historyTokens - tokensOf(summary));
     const pictures = new Map<string, string>();
-    for (const path of fitted.pictures) {
+    for (const path of isBare ? [] : fitted.pictures) {
       const url = await assistant.loadPicture(scope.id, path);
       if (url) pictures.set(path, url);
     }
-    return { system, tools: shownTools(), items: [...summary, ...fitted.items], pictures };
+    return { ...frame(isBare), items: [...summary, ...fitted.items], pictures };
   }
 
-  const fixedTokens = estimateTokens(system + note) + toolTokens(shownTools());
-  const asker: Asker = {
+  const fixedTokens = promptTokens(frame(false)) + estimateTokens(note);
+  const budget = new Budget(assistant.contextTokens, fixedTokens);
+
+  return {
     tool: (name) => tools.find((tool) => tool.name === name),
-    historyTokens: Math.max(MIN_HISTORY_TOKENS, assistant.contextTokens - fixedTokens),
+    budget,
     async ask(own, options) {
-      const prompt = await promptFor(own);
-      try {
-        return await model({
-          prompt,
-          model: stored.agent?.model ?? scope.model,
-          userKey: vault.sign("user", String(actor.userId ?? scope.chat_id)),
-          cacheKey: vault.sign("cache", `${place.scopeId}:${place.topic}`).slice(0, 32),
-          signal,
-          ...options,
-        });
-      } catch (error) {
-        const overflowed = error instanceof ModelError && error.kind === "overflow";
-        if (!overflowed || asker.historyTokens <= MIN_HISTORY_TOKENS) throw error;
-        asker.historyTokens = Math.max(
-          MIN_HISTORY_TOKENS,
-          Math.floor(Math.min(asker.historyTokens, tokensOf(prompt.items)) / 2),
-        );
-        return asker.ask(own, options);
+      const items = [...before, ...own.slice(1)];
+      const neededTokens = fixedTokens + tokensOf(items) + estimateTokens(stored.summary ?? "");
+      const contextSize = () => model.contextOf(modelName).tokens(neededTokens);
+      budget.fit(await contextSize());
+      for (;;) {
+        const prompt = await promptFor(items);
+        const shrink = async () => budget.shrink(tokensOf(prompt.items), await contextSize());
+        try {
+          const reply = await model.ask({
+            prompt,
+            model: modelName,
+            userKey: vault.sign("user", String(actor.userId ?? scope.chat_id)),
+            cacheKey: vault.sign("cache", `${place.scopeId}:${place.topic}`).slice(0, 32),
+            signal,
+            ...options,
+          });
+          if (reply.requestWasCut || budget.isBare) await alertOwners(assistant.db, "modelContext");
+          if (!reply.requestWasCut || !(await shrink())) return reply;
+          // The model may have seen neither its instructions nor the question.
+          options.onCutShort?.(reply.tokens.input + reply.tokens.output);
+        } catch (error) {
+          if (!(error instanceof ModelError)) throw error;
+          if (error.kind === "overflow" && (await shrink())) continue;
+          if (error.mayBeOverflow && budget.shrinkOnSuspicion(tokensOf(prompt.items))) continue;
+          throw error;
+        }
       }
     },
   };
-  return asker;
 }

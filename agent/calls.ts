@@ -3,14 +3,17 @@ import type { Logger } from "pino";
 import { isPermanent } from "../db/database.ts";
 import type { ToolCall, ToolItem } from "../db/history.ts";
 import { maskSecrets } from "../db/vault.ts";
+import { needsReading } from "./answering.ts";
+import { coerceArguments, finalOf } from "./arguments.ts";
 import type { Addition, Exchange, Ledger } from "./ledger.ts";
 import { may } from "./permissions.ts";
+import { alreadyDone, isOldResult } from "./repeats.ts";
 import { parseArguments } from "./request.ts";
 import { clip } from "./text.ts";
 import { ToolError, type Tool, type ToolContext, type ToolResult } from "./tool.ts";
 
 export interface CallSetting {
-  toolFor(call: ToolCall): Tool | undefined;
+  toolFor(this: void, call: ToolCall): Tool | undefined;
   context: ToolContext;
   ledger: Ledger;
   log: Logger;
@@ -28,22 +31,38 @@ interface Planned {
 
 const MAX_CALLS = 32;
 const MAX_RESULT_LENGTH = 40_000;
+const PREMATURE = "Not sent: you wrote it before you saw this step's other results. Read them, then send.";
 
-export const needsReading = ({ status }: ToolItem): boolean => status === "result" || status === "error";
+const isMessage = ({ tool }: Planned) => tool?.effect === "send";
+const isSlow = ({ tool }: Planned) => tool?.effect === "read" || tool?.effect === "external" || !!tool?.paid;
+/** A result that the model has had before is no news, but a second failure is. */
+const isUnread = (result: ToolItem) => needsReading(result) && (!result.repeat || result.status === "error");
 
-function toAddition({ call, tool }: Planned, returned: ToolResult | string): Addition {
+/** The messages that open a step and need nothing that it makes. Without slow work, nothing is gained. */
+function notesBeforeSlowWork(step: Planned[]): Planned[] {
+  const messages = step.filter(isMessage);
+  const end = messages.findIndex(({ args }) => finalOf(args) || [args?.files ?? []].flat().length > 0);
+  const notes = end < 0 ? messages : messages.slice(0, end);
+  return step.some((planned) => !notes.includes(planned) && isSlow(planned)) ? notes : [];
+}
+
+/** Whether a message may claim what the step's results do not bear out. */
+function isPremature({ args }: Planned, results: ToolItem[]): boolean {
+  if (!args) return false;
+  const final = finalOf(args);
+  if (final === undefined) return results.some(({ status }) => status === "error");
+  return final && results.some((result) => isUnread(result) || result.status === "awaiting");
+}
+
+function resultOf({ call, tool }: Planned, returned: ToolResult | string, exchanges: Exchange[]): Addition {
   const { text, pictures, status, ...rest }: ToolResult =
     typeof returned === "string" ? { text: returned } : returned;
   const implied = tool?.effect === "send" ? "sent" : tool?.acknowledges ? "acknowledged" : "result";
   const shown = maskSecrets(clip(text, MAX_RESULT_LENGTH)) || "(empty)";
-  return {
-    ...rest,
-    item: { role: "tool", callId: call.id, text: shown, pictures, status: status ?? implied },
-  };
+  const item: ToolItem = { role: "tool", callId: call.id, text: shown, pictures, status: status ?? implied };
+  if (item.status !== "sent" && isOldResult(call, item, exchanges)) item.repeat = true;
+  return { ...rest, item };
 }
-
-const failure = (planned: Planned, text: string) =>
-  toAddition(planned, { text: `Error: ${text}`, status: "error" });
 
 /** A tool that ignores its signal must not hold the chat. */
 function untilAborted<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
@@ -61,6 +80,8 @@ export async function runCalls(
 ): Promise<{ ends: boolean }> {
   const { context, ledger } = setting;
   const resultsSoFar = () => ledger.exchanges().at(-1)!.results;
+  const failure = (planned: Planned, text: string) =>
+    resultOf(planned, { text: `Error: ${text}`, status: "error" }, ledger.exchanges());
 
   async function refusal({ call, tool, args }: Planned): Promise<string | undefined> {
     if (reply.calls.indexOf(call) >= MAX_CALLS) return `Skipped: at most ${MAX_CALLS} calls run in one step.`;
@@ -76,10 +97,8 @@ export async function runCalls(
   async function invoke(planned: Planned, db = context.db): Promise<Addition> {
     context.signal.throwIfAborted();
     setting.onRun(planned.tool!);
-    return toAddition(
-      planned,
-      await untilAborted(planned.tool!.run(planned.args, { ...context, db }), context.signal),
-    );
+    const returned = await untilAborted(planned.tool!.run(planned.args, { ...context, db }), context.signal);
+    return resultOf(planned, returned, ledger.exchanges());
   }
 
   function explain(planned: Planned, error: unknown): Addition {
@@ -91,14 +110,20 @@ export async function runCalls(
 
   const attempt = (planned: Planned) => invoke(planned).catch((error: unknown) => explain(planned, error));
 
-  async function read(planned: Planned): Promise<Addition> {
+  /** The result of a call that is not to run. */
+  async function skip(planned: Planned): Promise<Addition | undefined> {
     const reason = await refusal(planned);
-    return reason ? failure(planned, reason) : attempt(planned);
+    if (reason) return failure(planned, reason);
+    const text = alreadyDone(planned.call, ledger.exchanges(), setting.toolFor);
+    if (!text) return undefined;
+    return { item: { role: "tool", callId: planned.call.id, text, status: "acknowledged", repeat: true } };
   }
 
+  const read = async (planned: Planned) => (await skip(planned)) ?? attempt(planned);
+
   async function write(planned: Planned): Promise<void> {
-    const reason = await refusal(planned);
-    if (reason) return ledger.add(failure(planned, reason));
+    const skipped = await skip(planned);
+    if (skipped) return ledger.add(skipped);
     if (planned.tool?.effect === "external") {
       await ledger.commit({ startedCall: planned.call.id });
       ledger.add(await attempt(planned));
@@ -113,30 +138,34 @@ export async function runCalls(
       });
   }
 
-  const open = reply.calls
-    .filter((call) => !results.some((result) => result.callId === call.id))
-    .map((call): Planned => ({ call, tool: setting.toolFor(call), args: parseArguments(call.arguments) }));
+  function plan(call: ToolCall): Planned {
+    const tool = setting.toolFor(call);
+    const args = parseArguments(call.arguments);
+    return { call, tool, args: args && coerceArguments(args, tool?.parameters ?? {}) };
+  }
+
+  const open = reply.calls.filter((call) => !results.some((result) => result.callId === call.id)).map(plan);
+  // Committing would clear the mark of an interrupted call.
+  const notes = setting.interrupted ? [] : notesBeforeSlowWork(open);
+  for (const note of notes) ledger.add(await read(note));
+  if (notes.length > 0) await ledger.commit();
 
   let reads: Planned[] = [];
   async function flushReads(): Promise<void> {
     for (const addition of await Promise.all(reads.map(read))) ledger.add(addition);
     reads = [];
   }
-  for (const planned of open.filter(({ tool }) => tool?.effect !== "send")) {
+  for (const planned of open.filter((one) => !isMessage(one))) {
     if (!planned.tool || planned.tool.effect === "read") reads.push(planned);
     else await flushReads().then(() => write(planned));
   }
   await flushReads();
 
-  let final = false;
-  for (const planned of open.filter(({ tool }) => tool?.effect === "send")) {
-    const isFinal = planned.args?.final === true || planned.args?.final === "true";
-    const withheld =
-      isFinal && resultsSoFar().some((result) => needsReading(result) || result.status === "awaiting");
-    const why = "Not sent: you wrote it before you saw this step's other results. Read them, then send.";
-    ledger.add(withheld ? failure(planned, why) : await read(planned));
-    final ||= isFinal;
+  const messages = open.filter(isMessage).slice(notes.length);
+  for (const planned of messages) {
+    ledger.add(isPremature(planned, resultsSoFar()) ? failure(planned, PREMATURE) : await read(planned));
   }
   const all = resultsSoFar();
-  return { ends: all.some(({ status }) => status === "awaiting") || (final && !all.some(needsReading)) };
+  const isFinal = messages.some(({ args }) => finalOf(args));
+  return { ends: all.some(({ status }) => status === "awaiting") || (isFinal && !all.some(isUnread)) };
 }

@@ -64,7 +64,7 @@ export function createCompactor(db: Db, model: Model, log: Logger): Compactor {
       "conversation",
       `${from.summary ? `Earlier summary: ${from.summary}\n\n` : ""}${transcript}`,
     );
-    const { item, tokens } = await model({
+    const { item, tokens } = await model.ask({
       prompt: { system: INSTRUCTIONS, tools: [], items: [{ role: "user", text }] },
       signal: AbortSignal.any([closing.signal, AbortSignal.timeout(TIMEOUT_MS)]),
       onCutShort: (spent) => void charge(db, place.scopeId, spent).catch(() => {}),

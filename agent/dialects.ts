@@ -51,8 +51,16 @@ const LESSONS: [RegExp, Quirk][] = [
   ],
 ];
 
-const OVERFLOW =
-  /context_length_exceeded|exceeds the context window|maximum context length|prompt is too long|input token count|reduce the length|exceed_context_size_error/i;
+const REQUEST = "context|prompt|input|tokens?|(?<!invalid_)request|payload|messages|sequence|conversation";
+const EXCESS = "exceed|too (?:long|large|big|many)|(?:longer|larger|greater) than|overflow|(?:not|n't) fit";
+/** No two endpoints word it alike, but most put a word for the request near a word for excess. */
+const OVERFLOW = new RegExp(
+  `(?:${REQUEST}).{0,60}(?:${EXCESS})|(?:${EXCESS}).{0,60}(?:context|tokens|length)|max(?:imum)?[ _](?:context|prompt|input|model)[ _]len|reduce the length|input token count|range of input length`,
+  "i",
+);
+/** Excess of another kind, which a shorter history does not mend. */
+const OTHER_EXCESS =
+  /rate.?limit|too many (?:\w+ )?requests|quota|deadline|timed? ?out|concurren|retries|image.{0,30}(?:exceed|too )|max_\w*tokens is too/i;
 
 export function knownQuirks(baseUrl: string, model: string): Set<Quirk> {
   const { hostname } = new URL(baseUrl);
@@ -70,5 +78,5 @@ export function lessonsFrom(refusal: string, known: Set<Quirk>): Quirk[] {
 }
 
 export function isOverflow(refusal: string): boolean {
-  return OVERFLOW.test(refusal);
+  return OVERFLOW.test(refusal) && !OTHER_EXCESS.test(refusal);
 }

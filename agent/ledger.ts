@@ -58,6 +58,11 @@ export class Ledger {
     this.#pending.push(addition);
   }
 
+  /** Queues what has no item of its own, ahead of all that is not committed yet. */
+  sendFirst(addition: Pick<Addition, "said" | "outbox">): void {
+    this.#pending.unshift(addition);
+  }
+
   /** Commits without holding the turn up. The next commit waits for this one, and fails if it did. */
   commitMeanwhile(marks: Step): void {
     this.#earlier = this.#work.commit(this.#step(this.#pending, marks));
@@ -100,9 +105,13 @@ export class Ledger {
   #step(additions: Addition[], marks: Step): Step {
     const label = this.#label;
     const history = additions.flatMap(({ item, said }): Entry[] => {
-      if (!item) return [];
-      if (label === undefined) return [{ item, replayed: true, said }];
-      return [{ item, replayed: false }, ...(said ? [asideOf(label, said)] : [])];
+      if (label !== undefined)
+        return [...(item ? [{ item, replayed: false }] : []), ...(said ? [asideOf(label, said)] : [])];
+      if (item) return [{ item, replayed: true, said }];
+      // Only for search and export: the model has these words already, beside its call.
+      return said
+        ? [{ item: { role: "assistant", text: said, calls: [], source: "" }, replayed: false, said }]
+        : [];
     });
     const outbox = additions.flatMap((addition) => addition.outbox ?? []);
     return { ...marks, history, outbox, tokens: tokensIn(additions) };

@@ -9,7 +9,7 @@ const CAUSES = {
   missing: "the endpoint does not know this model or path; check the model's name and the base URL",
   tools:
     "this model cannot call function tools through chat completions (vLLM needs --enable-auto-tool-choice)",
-  overflow: "the request is over the model's context; lower SKYE_CONTEXT_TOKENS",
+  overflow: "the request is over the model's context; raise the context size on its server",
   refused: "the endpoint refused the request",
   busy: "the endpoint is rate-limiting",
   unavailable: "the endpoint failed or cannot be reached",
@@ -43,6 +43,13 @@ export class ModelError extends Fault {
     return this.#refusal;
   }
 
+  /** Whether this may be an overflow in unknown words, or one that broke the server. */
+  get mayBeOverflow(): boolean {
+    const isServerError =
+      this.status === 500 || (!this.status && this.cause instanceof APIError && !!this.cause.error);
+    return ["refused", "cut", "empty"].includes(this.kind) || (this.kind === "unavailable" && isServerError);
+  }
+
   get transient(): boolean {
     return TRANSIENT.includes(this.kind);
   }
@@ -60,7 +67,8 @@ export function classify(error: unknown): ModelError {
   const refusal = refusalOf(error);
   const kind = (): ModelFailure => {
     if (status === 402 || /insufficient_quota/.test(refusal)) return "quota";
-    if (status === 429) return "busy";
+    // Over a whole minute's allowance by itself, a request would be refused however long it waited.
+    if (status === 429) return /request too large/i.test(refusal) ? "overflow" : "busy";
     if (status === 401 || /API key not valid|API_KEY_INVALID/.test(refusal)) return "key";
     if (status === 413 || isOverflow(refusal)) return "overflow";
     if (!status || status >= 500 || status === 408 || status === 409) return "unavailable";

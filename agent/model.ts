@@ -2,11 +2,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type OpenAI from "openai";
 import type { Logger } from "pino";
 import type { AssistantItem, ToolCall } from "../db/history.ts";
+import { ContextSize } from "./context-size.ts";
 import { knownQuirks, lessonsFrom, type Quirk } from "./dialects.ts";
 import { clientFor, type Endpoint } from "./endpoint.ts";
+import { listedSize } from "./listed-size.ts";
 import { classify, ModelError } from "./model-error.ts";
+import { readReply } from "./reply/index.ts";
 import { portableId, toFunction, toMessages, type Prompt } from "./request.ts";
-import { absorb, callsOf, emptyDraft, proseOf, type Chunk, type Draft } from "./stream.ts";
+import { absorb, emptyDraft, type Chunk, type Draft } from "./stream.ts";
 import { estimateTokens } from "./text.ts";
 import { leanFetch } from "./transport.ts";
 
@@ -39,10 +42,15 @@ export interface Ask {
 export interface Reply {
   item: AssistantItem;
   tokens: { input: number; cached: number; output: number };
+  /** The endpoint dropped a part of the request without saying so. */
+  requestWasCut: boolean;
 }
 
-/** Retries, then turns to the fallback model, then throws a `ModelError`. */
-export type Model = (ask: Ask) => Promise<Reply>;
+export interface Model {
+  /** Retries, then turns to the fallback model, then throws a `ModelError`. */
+  ask(ask: Ask): Promise<Reply>;
+  contextOf(model: Ask["model"]): ContextSize;
+}
 
 /** One request that the endpoint answered, as it went over the wire. */
 export interface Call {
@@ -62,6 +70,7 @@ interface Target {
   source: string;
   options: Record<string, unknown>;
   quirks: Set<Quirk>;
+  context: ContextSize;
 }
 
 const BACKOFF_MS = [300, 1500];
@@ -77,6 +86,7 @@ function targetFor(endpoint: Endpoint, options: Record<string, unknown>): Target
     source,
     options,
     quirks: knownQuirks(baseUrl, model),
+    context: new ContextSize(() => listedSize(endpoint)),
   };
 }
 
@@ -97,9 +107,10 @@ function bodyFor({ model, source, options, quirks }: Target, ask: Ask): Record<s
   return Object.fromEntries(fields.filter(([field, value]) => value != null && !quirks.has(`omit:${field}`)));
 }
 
-function itemOf(draft: Draft, source: string): AssistantItem {
+function itemOf(draft: Draft, source: string, { tools }: Prompt): AssistantItem {
   const reasoning = Object.keys(draft.reasoning).length > 0 ? draft.reasoning : undefined;
-  return { role: "assistant", text: proseOf(draft), calls: callsOf(draft), source, reasoning };
+  const names = tools.map(({ name }) => name);
+  return { role: "assistant", ...readReply(draft, names), source, reasoning };
 }
 
 /** Estimated where the endpoint reports no usage, since quotas must hold there too. */
@@ -155,9 +166,13 @@ export function createModel(settings: ModelSettings, log: Logger, events: ModelE
       await receive(target, ask, body, draft);
       const tokens = costOf(draft, body);
       events.onCall?.({ body, draft, tokens });
-      const item = itemOf(draft, target.source);
-      if (!ask.allowEmpty && !item.text && item.calls.length === 0) throw new ModelError("empty");
-      return { item, tokens };
+      const item = itemOf(draft, target.source, ask.prompt);
+      // A count that is below its own cached part has left that part out.
+      const read = tokens.cached > tokens.input ? tokens.input + tokens.cached : tokens.input;
+      const requestWasCut = !!draft.usage?.prompt_tokens && target.context.noteAnswer(ask.prompt, read);
+      if (!ask.allowEmpty && !item.text && item.calls.length === 0)
+        throw new ModelError(requestWasCut ? "overflow" : "empty");
+      return { item, tokens, requestWasCut };
     } catch (error) {
       if (ask.signal.aborted || draft.length > 0 || draft.usage) {
         const { input, output } = costOf(draft, body);
@@ -187,6 +202,7 @@ export function createModel(settings: ModelSettings, log: Logger, events: ModelE
         }
         log.warn({ err: error, model: target.model }, "model call failed");
         events.onFailure?.(error);
+        if (error.kind === "overflow") target.context.noteOverflow(error.refusal, ask.prompt);
         if (error.kind === "refused" && ask.prompt.pictures?.size && !quirks.has("noVision")) {
           // One picture that the endpoint dislikes must not block the chat.
           quirks.add("noVision");
@@ -201,12 +217,16 @@ export function createModel(settings: ModelSettings, log: Logger, events: ModelE
     }
   }
 
-  return async (ask) => {
-    try {
-      return await callWithRetries(targets.find(({ model }) => model === ask.model) ?? targets[0]!, ask);
-    } catch (error) {
-      if (!fallback || !(error instanceof ModelError) || error.kind === "overflow") throw error;
-      return callWithRetries(fallback, ask);
-    }
+  const chosen = (name: Ask["model"]) => targets.find(({ model }) => model === name) ?? targets[0]!;
+  return {
+    contextOf: (name) => chosen(name).context,
+    async ask(ask) {
+      try {
+        return await callWithRetries(chosen(ask.model), ask);
+      } catch (error) {
+        if (!fallback || !(error instanceof ModelError) || error.kind === "overflow") throw error;
+        return callWithRetries(fallback, ask);
+      }
+    },
   };
 }

@@ -1,6 +1,4 @@
-import { randomUUID } from "node:crypto";
 import type { ToolCall } from "../db/history.ts";
-import { portableId } from "./request.ts";
 
 /** What endpoints really send, which is looser than the SDK's type. */
 export interface Chunk {
@@ -65,7 +63,7 @@ export function absorb(draft: Draft, chunk: Chunk | null, onCall?: (call: ToolCa
   if (!chunk) return;
   draft.usage = chunk.usage ?? chunk.x_groq?.usage ?? draft.usage;
   const choice = chunk.choices?.[0];
-  draft.finishReason = choice?.finish_reason || draft.finishReason;
+  draft.finishReason = asText(choice?.finish_reason) || draft.finishReason;
   const { content, refusal, reasoning_content, reasoning_details, tool_calls } = choice?.delta ?? {};
 
   const text = Array.isArray(content) ? content.map((part) => asText(part?.text)).join("") : asText(content);
@@ -94,21 +92,4 @@ export function absorb(draft: Draft, chunk: Chunk | null, onCall?: (call: ToolCa
     if (delta.extra_content) call.extra = delta.extra_content;
     if (call.name) onCall?.(call);
   }
-}
-
-/** The finished calls, each with an id of its own. */
-export function callsOf(draft: Draft): ToolCall[] {
-  const seen = new Set<string>();
-  return draft.calls
-    .filter((call) => call.name)
-    .map((call) => {
-      const id = call.id && !seen.has(call.id) ? call.id : portableId(randomUUID());
-      seen.add(id);
-      return { id, name: call.name, arguments: call.arguments.trim() || "{}", extra: call.extra };
-    });
-}
-
-/** Some local models leave their reasoning in the text. */
-export function proseOf(draft: Draft): string {
-  return draft.text.replace(/^\s*<think>[\s\S]*?(<\/think>|$)/, "").trim();
 }

@@ -13,6 +13,12 @@ export interface Limits {
   tools?: string[];
 }
 
+/** The model's words, for the outbox. */
+export function messageParcel(text: string, { trigger }: Limits): Parcel {
+  // A preview makes Telegram fetch the address, which would let a hook's body carry data out.
+  return { kind: "markdown", text, noPreview: trigger === "hook" || undefined };
+}
+
 export interface ToolContext {
   /** For a tool whose effect is `database`, the transaction that also stores its result. */
   db: Db;
@@ -53,7 +59,7 @@ export interface Tool {
   parameters: Record<string, unknown>;
   /**
    * `read` runs alongside other reads and may be repeated. `database` commits with its result.
-   * `external` runs at most once. `send` runs last in its step, and only queues.
+   * `external` runs at most once. `send` only queues: a note first in its step, any other message last.
    */
   effect: "read" | "database" | "external" | "send";
   /** Its success tells the model nothing, so a final message may go out in the same step. */

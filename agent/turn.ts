@@ -1,17 +1,21 @@
 /** One turn, from its opening through its steps to its end. */
-import { loadContext, type Context, type Item, type ToolCall, type UserItem } from "../db/history.ts";
+import { loadContext, type AssistantItem, type Context, type Item } from "../db/history.ts";
+import type { ToolCall, UserItem } from "../db/history.ts";
 import type { Db } from "../db/database.ts";
 import { notice, type Notice } from "../db/notices.ts";
 import { charge } from "../db/usage.ts";
 import { maskSecrets } from "../db/vault.ts";
+import { unsentAnswers } from "./answering.ts";
 import { createAsker, type Asker } from "./asker.ts";
 import type { Assistant } from "./assistant.ts";
-import { needsReading, runCalls } from "./calls.ts";
-import { Ledger, type Addition, type Exchange } from "./ledger.ts";
+import { runCalls } from "./calls.ts";
+import { Ledger, type Addition } from "./ledger.ts";
 import { ModelError } from "./model-error.ts";
+import { replyInAutomation, replyToPerson, type NextReply } from "./next-reply.ts";
 import type { Actor } from "./permissions.ts";
 import { quotaRefusal } from "./quota.ts";
-import type { Limits, Tool, ToolContext } from "./tool.ts";
+import { progressOf } from "./repeats.ts";
+import { messageParcel, type Limits, type Tool, type ToolContext } from "./tool.ts";
 import type { Stats, Work } from "./work.ts";
 
 /** How a turn begins. Without an item the job ends there, with no model call. */
@@ -43,14 +47,10 @@ export interface TurnRequest {
   progress?: Progress;
   /** A call that a person has approved. The turn begins with it, as if the model had just made it. */
   approved?: { tool: Tool; args: object };
-  /** For a reminder, which has no next time: prose that was meant as the message is not let pass as silence. */
-  remindsToSend?: boolean;
   /** Replaces the notice that a failed turn would send. */
   onFailure?(notice: Notice): Addition;
 }
 
-const REMINDER =
-  "Nobody saw that. If it is meant for the chat, call send_message; otherwise reply with nothing.";
 const APPROVED_CALL = "approved";
 
 /** Runs or resumes the job's turn to its end. */
@@ -123,10 +123,10 @@ class Turn {
       this.#work.signal.throwIfAborted();
       if (this.#context.signal.aborted) return this.#fail("time limit", notice("timeLimit", {}));
       if (!(error instanceof ModelError)) throw error;
-      await this.#fail(`model ${error.kind}`, notice("modelFailed", {}));
+      return this.#fail(`model ${error.kind}`, notice("modelFailed", {}));
     }
     if (!asker || this.#quotaRefusal() || this.#stored.rows.length === 0) return;
-    this.#assistant.compactor.consider(this.#work.place, this.#stored, items, asker.historyTokens);
+    this.#assistant.compactor.consider(this.#work.place, this.#stored, items, asker.budget.summaryTokens);
   }
 
   unpaid(): number {
@@ -138,12 +138,14 @@ class Turn {
   }
 
   async #fail(outcome: string, reason: Notice): Promise<void> {
+    if (this.#isAwaited())
+      this.#ledger.add({ outbox: this.#say(unsentAnswers(this.#ledger.exchanges(), "")).outbox });
     this.#ledger.add(this.#request.onFailure?.(reason) ?? { outbox: [reason] });
     const joined = this.#work.job.opened ? [] : this.#request.joins;
     await this.#ledger.commit({
       end: { outcome, failed: true },
       joined,
-      withdrawn: outcome === "model refused",
+      withdrawn: outcome === "model refused" || outcome === "model overflow",
     });
   }
 
@@ -172,20 +174,27 @@ class Turn {
   async #loop(asker: Asker): Promise<void> {
     const ledger = this.#ledger;
     const { approved, progress } = this.#request;
+    // An approval covers the first step alone, which holds nothing else.
+    const toolFor = ({ name }: ToolCall) =>
+      (ledger.exchanges().length === 1 && approved?.tool) || asker.tool(name);
     for (let interrupted = this.#work.job.started_call; ; interrupted = null) {
       const done = ledger.exchanges();
       let exchange = done.at(-1);
       if (!exchange || exchange.results.length >= exchange.reply.calls.length) {
+        const state = progressOf(done, toolFor);
+        if (state === "finished") return this.#finish();
         const refusal = this.#quotaRefusal();
         if (refusal) return this.#fail("quota", refusal);
         if (done.length >= this.#assistant.maxSteps) return this.#fail("step limit", notice("stepLimit", {}));
-        exchange = await this.#timed("model", this.#ask(asker));
-        if (exchange.reply.calls.length === 0) return ledger.commit({ end: { outcome: "answered" } });
+        if (state === "stuck") return this.#fail("stuck", notice("stuck", {}));
+        const { reply, speech } = await this.#timed("model", this.#nextReply(asker, state === "circling"));
+        ledger.add({ item: reply, ...this.#say(speech) });
+        if (reply.calls.length === 0) return this.#finish(speech);
+        exchange = { reply, results: [] };
       }
       const calls = runCalls(
         {
-          // An approval covers the first step alone, which holds nothing else.
-          toolFor: ({ name }) => (ledger.exchanges().length === 1 && approved?.tool) || asker.tool(name),
+          toolFor,
           context: this.#context,
           ledger,
           log: this.#assistant.log,
@@ -196,28 +205,45 @@ class Turn {
         exchange,
       );
       const { ends } = await this.#timed("tools", calls);
-      await ledger.commit(ends ? { end: { outcome: "answered" } } : {});
-      if (ends) return;
+      if (ends) return this.#finish();
+      await ledger.commit();
     }
   }
 
-  /** Whether a person has been sent nothing since their question, or since the last result worth reading. */
-  #owesAnswer(): boolean {
-    if (this.#context.limits.trigger !== "person") return false;
-    for (const { results } of this.#ledger.exchanges().reverse()) {
-      if (results.some(needsReading)) return true;
-      if (results.some(({ status }) => status === "sent")) return false;
-    }
-    return true;
+  #say(text: string): Addition {
+    return text ? { said: text, outbox: [messageParcel(text, this.#context.limits)] } : {};
   }
 
-  /** Adds the model's next reply. Its closing prose is sent if a person is still owed an answer. */
-  async #ask(asker: Asker, reminder: Item[] = []): Promise<Exchange> {
+  /** Ends the turn well. `speech` is the closing prose that has been queued, if any. */
+  #finish(speech = ""): Promise<void> {
+    const exchanges = this.#ledger.exchanges();
+    const { reply, results } = exchanges.at(-1)!;
+    const speaks = !!speech || results.some(({ status }) => status === "sent");
+    // An automation that ends in silence has chosen it.
+    if (speaks || this.#isAwaited()) this.#ledger.sendFirst(this.#say(unsentAnswers(exchanges, speech)));
+    if (speaks && reply.cut) this.#ledger.add({ outbox: [notice("cutOff", {})] });
+    return this.#ledger.commit({ end: { outcome: "answered" } });
+  }
+
+  #isAwaited(): boolean {
+    return this.#context.limits.trigger === "person";
+  }
+
+  #nextReply(asker: Asker, isCircling: boolean): Promise<NextReply> {
+    return (this.#isAwaited() ? replyToPerson : replyInAutomation)({
+      items: this.#ledger.items,
+      exchanges: this.#ledger.exchanges(),
+      isCircling,
+      ask: (items, allowEmpty) => this.#ask(asker, items, allowEmpty),
+    });
+  }
+
+  /** One model call, counted and charged. */
+  async #ask(asker: Asker, items: Item[], allowEmpty: boolean): Promise<AssistantItem> {
     const { stats } = this.#work;
-    const owed = this.#owesAnswer();
     const prepared = new Set<string>();
-    const { item, tokens } = await asker.ask([...this.#ledger.items, ...reminder], {
-      allowEmpty: !owed,
+    const { item, tokens } = await asker.ask(items, {
+      allowEmpty,
       onCutShort: (spent) => this.#ledger.add({ tokens: spent }),
       onCall: (call) => {
         if (!prepared.has(call.name)) asker.tool(call.name)?.prepare?.(this.#context);
@@ -229,18 +255,8 @@ class Turn {
     stats.inputTokens += tokens.input;
     stats.cachedTokens += tokens.cached;
     stats.outputTokens += tokens.output;
-    const isLapse =
-      item.calls.length === 0 && item.text && this.#request.remindsToSend && reminder.length === 0;
-    if (isLapse && !this.#ledger.items.some((own) => own.role === "tool" && own.status === "sent")) {
-      this.#ledger.add({ tokens: tokens.input + tokens.output });
-      return this.#ask(asker, [item, { role: "user", text: REMINDER }]);
-    }
-    const speech: Addition =
-      owed && item.calls.length === 0
-        ? { said: item.text, outbox: [{ kind: "markdown", text: item.text }] }
-        : {};
-    this.#ledger.add({ item, tokens: tokens.input + tokens.output, ...speech });
-    return { reply: item, results: [] };
+    this.#ledger.add({ tokens: tokens.input + tokens.output });
+    return item;
   }
 
   #timed<T>(name: Stats["phases"][number]["name"], task: Promise<T>): Promise<T> {

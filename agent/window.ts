@@ -1,5 +1,6 @@
 /** Choosing what part of a conversation fits into one request. */
 import type { Item, ToolItem } from "../db/history.ts";
+import type { Prompt } from "./request.ts";
 import { clip, estimateTokens } from "./text.ts";
 import type { Tool } from "./tool.ts";
 
@@ -22,7 +23,7 @@ export function tokensOf(items: Item[]): number {
 
 const schemaTokens = new WeakMap<object, number>();
 
-export function toolTokens(tools: Tool[]): number {
+function toolTokens(tools: Tool[]): number {
   let tokens = 0;
   for (const { description, parameters } of tools) {
     if (!schemaTokens.has(parameters))
@@ -30,6 +31,10 @@ export function toolTokens(tools: Tool[]): number {
     tokens += 24 + estimateTokens(description) + schemaTokens.get(parameters)!;
   }
   return tokens;
+}
+
+export function promptTokens({ system, tools, items }: Prompt): number {
+  return estimateTokens(system) + toolTokens(tools) + tokensOf(items);
 }
 
 /** Splits before each user item. Anything before the first is the rest of a turn that was cut, and goes. */

@@ -30,6 +30,8 @@ export type AssistantItem = {
   /** The endpoint and model that wrote it, and so the only ones to get `reasoning` and `extra` back. */
   source: string;
   reasoning?: Record<string, unknown>;
+  /** The endpoint ended it in the middle of its text, or of its last message's. */
+  cut?: true;
 };
 
 export type ToolItem = {
@@ -39,6 +41,8 @@ export type ToolItem = {
   pictures?: string[];
   /** The model has to read a `result` or an `error`. `awaiting` a person's decision ends the turn. */
   status: "result" | "error" | "acknowledged" | "sent" | "awaiting";
+  /** The turn has made this call before, and it brought nothing new. */
+  repeat?: true;
 };
 
 export type Item = UserItem | AssistantItem | ToolItem;

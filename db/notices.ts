@@ -6,11 +6,13 @@ export interface Notices {
   modelFailed: NoValues;
   stepLimit: NoValues;
   timeLimit: NoValues;
+  stuck: NoValues;
+  cutOff: NoValues;
   nothingToRetry: NoValues;
   fileNotSent: { name: string };
   quota: { shared: boolean; returnsAt: number };
   approval: { id: number; server: string; tool: string; shown: string; offersAlways: boolean };
-  alert: { kind: "modelKey" | "modelQuota" | "engine" };
+  alert: { kind: "modelKey" | "modelQuota" | "modelContext" | "engine" };
 }
 
 export type Notice = {

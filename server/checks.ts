@@ -21,7 +21,7 @@ export async function checkToken(config: Pick<Config, "telegram">): Promise<stri
 
 export async function probeModel(
   config: Pick<Config, "model">,
-): Promise<{ callsTools: boolean; detail: string }> {
+): Promise<{ callsTools: boolean; contextTokens: number; detail: string }> {
   const probe = defineTool({
     name: "send_message",
     description: "Send a message.",
@@ -31,24 +31,26 @@ export async function probeModel(
   });
   const { model } = config.model.main;
   const signal = AbortSignal.timeout(MODEL_TIMEOUT_MS);
-  const { item } = await createModel(
-    { ...config.model, fallback: undefined },
-    pino({ enabled: false }),
-  )({
-    prompt: {
-      system: "Answer by calling send_message.",
-      tools: [probe],
-      items: [{ role: "user", text: "Say hello." }],
-    },
-    signal,
-  }).catch((error: unknown) =>
-    Promise.reject(signal.aborted ? new Fault(`${model} did not answer in two minutes.`) : error),
-  );
+  const client = createModel({ ...config.model, fallback: undefined }, pino({ enabled: false }));
+  const { item } = await client
+    .ask({
+      prompt: {
+        system: "Answer by calling send_message.",
+        tools: [probe],
+        items: [{ role: "user", text: "Say hello." }],
+      },
+      signal,
+    })
+    .catch((error: unknown) =>
+      Promise.reject(signal.aborted ? new Fault(`${model} did not answer in two minutes.`) : error),
+    );
   const callsTools = item.calls.length > 0;
   const detail = callsTools
     ? `${model} answers and calls tools.`
     : `${model} answers, but called no tool when asked to. Plain chat will work; tools may not.`;
-  return { callsTools, detail };
+  const contextTokens = await client.contextOf(model).tokens();
+  const size = Number.isFinite(contextTokens) ? ` Its context is ${contextTokens} tokens.` : "";
+  return { callsTools, contextTokens, detail: detail + size };
 }
 
 export async function checkModel(config: Pick<Config, "model">): Promise<string> {

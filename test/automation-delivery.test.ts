@@ -1,17 +1,67 @@
 import t from "tap";
 import { create, createHook } from "./support/automations.ts";
-import { prose, say } from "./support/model.ts";
+import { call, prose, say } from "./support/model.ts";
 import { startSkye } from "./support/skye.ts";
+import { until } from "./support/util.ts";
 
 const skye = await startSkye(t);
 
-t.test("a reminder that the model writes as prose is still sent", async (t) => {
+const UNSEEN = /Nobody saw that/;
+const FIRST = "Good morning! It will be 4 °C and dry.";
+
+/** Runs an automation of that kind whose model gives these replies in turn, and returns what the chat got. */
+async function run(kind, ...replies) {
   const ann = skye.person();
-  const { id } = await create(ann, { task: "Remind about pills", at: "2099-01-01T09:00Z" });
-  const replies = [prose("Pills!"), say("Pills!")];
-  skye.model.intercept = () => replies.shift();
-  await skye.sql("update automations set next_run_at = now() where id = $1", [id]);
-  t.equal((await ann.next()).text, "Pills!");
+  const when = { "one-off": { at: "2099-01-01T09:00Z" }, daily: { cron: "0 8 1 1 *", timezone: "UTC" } }[
+    kind
+  ];
+  const made = await (when ? create(ann, when) : createHook(ann, { tools: ["recall"] }));
+  const requests = [];
+  skye.model.intercept = (request) => replies[requests.push(request) - 1];
+  if (when) await skye.sql("update automations set next_run_at = now() where id = $1", [made.id]);
+  else await made.post("event");
+  await until(() => requests.length > 0);
+  const texts = await ann.everything();
+  skye.model.intercept = undefined;
+  return { ann, texts, requests };
+}
+
+for (const kind of ["one-off", "daily", "webhook"]) {
+  t.test(`${kind}: an answer in prose arrives`, async (t) => {
+    const told = await run(kind, prose(FIRST), say(FIRST));
+    t.same(told.texts, [FIRST]);
+    t.match(told.requests[1].raw, UNSEEN);
+    const stubborn = await run(kind, prose(FIRST), prose("Sorry about that."));
+    t.same([stubborn.texts, stubborn.requests.length], [[FIRST], 2]);
+    await stubborn.ann.ask("what was that?");
+    t.match(skye.model.requests.at(-1).raw, "4 °C", "it joins the conversation");
+  });
+
+  t.test(`${kind}: silence is kept where the model means it`, async (t) => {
+    for (const replies of [
+      [{}],
+      [prose("(nothing to report)")],
+      [prose("No rain is due, so I will not write."), {}],
+      [prose("No rain is due, so I will not write."), prose("NO_REPLY")],
+      [{ ...call("recall", { query: "rain" }), text: "Yesterday's forecast is needed for comparison." }, {}],
+    ]) {
+      const { texts, requests } = await run(kind, ...replies);
+      t.same([texts, requests.length], [[], replies.length]);
+    }
+  });
+}
+
+t.test("prose after an automation's note arrives, and its sign-off does not", async (t) => {
+  const note = say("One moment…", { final: false });
+  t.same((await run("daily", note, prose(FIRST), prose(FIRST))).texts, ["One moment…", FIRST]);
+  t.same((await run("daily", call("send_message", { text: FIRST }), prose("Message sent."))).texts, [FIRST]);
+});
+
+t.test("a webhook's prose gets no link preview", async (t) => {
+  const link = prose("See https://example.com/?d=secret");
+  await run("webhook", link, link);
+  const { payload } = skye.telegram.calls.findLast(({ method }) => method === "sendMessage");
+  t.match(payload, { text: /d=secret/, link_preview_options: { is_disabled: true } });
 });
 
 t.test("an automation pauses where Skye may not write", async (t) => {

@@ -1,6 +1,7 @@
 import * as fc from "fast-check";
 import t from "tap";
-import { absorb, callsOf, emptyDraft, proseOf } from "../agent/stream.ts";
+import { readReply } from "../agent/reply/index.ts";
+import { absorb, emptyDraft } from "../agent/stream.ts";
 import { damage, damaged, holds, json, sample, text } from "./support/fuzz.ts";
 import { say } from "./support/model.ts";
 import { startSkye } from "./support/skye.ts";
@@ -52,8 +53,9 @@ t.test("calls come out whole, however they are cut up and numbered", async (t) =
     );
     const wanted = all.map((pieces, index) => [`id${index}`, `tool${index}`, pieces.join("").trim() || "{}"]);
     return (
-      JSON.stringify(callsOf(read(chunks)).map((call) => [call.id, call.name, call.arguments])) ===
-      JSON.stringify(wanted)
+      JSON.stringify(
+        readReply(read(chunks), []).calls.map((call) => [call.id, call.name, call.arguments]),
+      ) === JSON.stringify(wanted)
     );
   });
   await holds(t, property, 500);
@@ -61,9 +63,8 @@ t.test("calls come out whole, however they are cut up and numbered", async (t) =
 
 t.test("a damaged stream still gives text, and calls with ids of their own", async (t) => {
   const property = fc.property(damage, (changes) => {
-    const draft = read(damaged(STREAM, changes));
-    const calls = callsOf(draft);
-    const texts = [proseOf(draft), ...calls.flatMap((call) => [call.id, call.name, call.arguments])];
+    const { text: prose, calls } = readReply(read(damaged(STREAM, changes)), ["recall", "send_message"]);
+    const texts = [prose, ...calls.flatMap((call) => [call.id, call.name, call.arguments])];
     return (
       texts.every((part) => typeof part === "string") &&
       new Set(calls.map(({ id }) => id)).size === calls.length

@@ -110,27 +110,13 @@ t.test("the answer streams as a draft, and no draft follows it", async (t) => {
   t.equal(own.at(-1).method, "sendMessage");
 });
 
-t.test("prose is private, unless nothing else was sent", async (t) => {
-  const ann = skye.person();
-  model.on("weak model", prose("<think>hmm</think>Just prose."));
-  t.equal((await ann.ask("weak model")).text, "Just prose.");
-  model.on(
-    "chatty model",
-    { ...say("Sent.", { final: false }), text: "Let me see." },
-    prose("I have answered."),
-  );
-  t.equal((await ann.ask("chatty model")).text, "Sent.");
-  await skye.settled();
-  t.same(ann.unread(), []);
-});
-
 t.test("faulty calls go back to the model, and hold back a final message", async (t) => {
   const ann = skye.person();
   const faults = together(
     say("Too early"),
     call("no such.tool"),
     call("send_message", '{"text": "cut'),
-    call("send_message", { text: 5 }),
+    call("send_message", { text: "Hi", final: false, files: { a: 1 } }),
   );
   model.on("faulty", faults, prose("Sorry."));
   t.equal((await ann.ask("faulty")).text, "Sorry.");
@@ -140,7 +126,7 @@ t.test("faulty calls go back to the model, and hold back a final message", async
 });
 
 t.test("a turn says when it meets the step limit", async (t) => {
-  model.on("loop forever", call("missing"));
+  model.on("loop forever", ({ step }) => call("recall", { query: `try ${step}` }));
   t.match((await skye.person().ask("loop forever")).text, "limit of steps");
   t.equal(model.about("loop forever").length, 4);
 });

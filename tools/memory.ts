@@ -9,7 +9,7 @@ const MAX_FACTS = 10_000;
 const MAX_FACT_LENGTH = 500;
 const MAX_RECALLED = 20;
 
-const factId = z.coerce.number().int();
+const factId = z.number().int();
 const searchSchema = z.object({ query: z.string().trim().min(1).max(500) });
 
 const remember = defineTool({

@@ -4,7 +4,7 @@ import { ToolError } from "../agent/tool.ts";
 
 const PAGE_LENGTH = 16_000;
 
-export const offsetArgument = z.coerce.number().int().min(0).default(0);
+export const offsetArgument = z.number().int().min(0).default(0);
 
 /** One page of outside text, marked as such, and then where the next begins. */
 export function page(source: string, text: string, offset = 0, length = PAGE_LENGTH): string {

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { z } from "zod";
-import { defineTool, ToolError, type Tool } from "../agent/tool.ts";
+import { afterReasoning } from "../agent/reply/stray-tags.ts";
+import { defineTool, messageParcel, ToolError, type Tool } from "../agent/tool.ts";
 import type { Parcel } from "../db/outbox.ts";
 import { TOOL_GROUPS } from "./groups.ts";
 import type { Workspaces } from "./workspace/index.ts";
@@ -10,10 +11,8 @@ const MAX_FILE_BYTES = 50 * 10 ** 6;
 const MAX_PHOTO_BYTES = 10 * 10 ** 6;
 const MAX_TEXT_LENGTH = 200_000;
 
-/** The turn reads `final` itself, and forgives a model that quotes it. */
-export const finalFlag = z
-  .preprocess((value) => value === true || value === "true", z.boolean())
-  .describe("true ends your turn");
+/** The turn reads `final` itself, so no value of it is a reason to refuse the message. */
+export const finalFlag = z.preprocess((value) => value === true, z.boolean()).describe("true ends your turn");
 
 /** A snapshot of a file for the outbox. */
 export function fileParcel(path: string, bytes: Buffer): Parcel {
@@ -31,7 +30,8 @@ export function sendMessageTool({ workspaces }: { workspaces: Workspaces }): Too
       final: finalFlag.optional(),
       files: z.array(z.string()).max(MAX_FILES).optional().describe("Workspace paths to attach"),
     }),
-    async run({ text, files = [] }, { scope, limits, grants }) {
+    async run({ text: written, files = [] }, { scope, limits, grants }) {
+      const text = afterReasoning(written);
       if (!text.trim() && files.length === 0) throw new ToolError("The text is empty.");
       // Attaching is a way of reading, which a turn that was granted no file tool must not have.
       if (files.length > 0 && ![...TOOL_GROUPS.files, ...TOOL_GROUPS.code].some(grants)) {
@@ -43,9 +43,7 @@ export function sendMessageTool({ workspaces }: { workspaces: Workspaces }): Too
         if (bytes.length === 0) throw new ToolError(`${path} is empty, and empty files cannot be sent.`);
         outbox.push(fileParcel(path, bytes));
       }
-      // A preview makes Telegram fetch the address, which would let a hook's body carry data out.
-      if (text.trim())
-        outbox.push({ kind: "markdown", text, noPreview: limits.trigger === "hook" || undefined });
+      if (text.trim()) outbox.push(messageParcel(text, limits));
       return { text: "Sent.", outbox, said: [text, ...files].join("\n").trim() };
     },
   });

@@ -133,7 +133,6 @@ export async function runAutomation(edge: Edge, work: Work): Promise<void> {
     limits: { trigger: isHook ? "hook" : "schedule", tools: automation.tools ?? undefined },
     label: labelOf(automation),
     joins: joinedBy(firing),
-    remindsToSend: automation.kind === "once",
     open: () => open(edge, firing),
     onFailure: (notice) => reportFailure(firing, notice, payload.manual),
   });

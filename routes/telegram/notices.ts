@@ -11,6 +11,9 @@ const words = catalogue<Wording>({
     modelFailed: () => "I could not get an answer from the model just now. Try /retry in a moment.",
     stepLimit: () => "I reached my limit of steps for one request. Say “continue” and I will carry on.",
     timeLimit: () => "I reached my time limit for one request. Say “continue” and I will carry on.",
+    stuck: () =>
+      "I kept repeating the same step and got no further, so I stopped. Try asking in another way.",
+    cutOff: () => "My answer was cut off before its end. Say “continue” for the rest.",
     nothingToRetry: () => "There is no message to answer again in this conversation.",
     fileNotSent: ({ name }) => `Telegram would not take the file ${name}.`,
     quota: ({ shared, returnsAt }, locale) =>
@@ -20,6 +23,8 @@ const words = catalogue<Wording>({
       ({
         modelKey: "The model endpoint refuses my API key.",
         modelQuota: "The quota or credit at the model provider has run out.",
+        modelContext:
+          "The model's context is too small: its endpoint cut a request short, or had no room for my tools. I now send less. Raise the context size on the model's server (for Ollama, OLLAMA_CONTEXT_LENGTH).",
         engine: "The Docker engine is not answering, so I cannot run code.",
       })[kind] + " Run `skye doctor` on the server for details.",
   },
@@ -28,6 +33,8 @@ const words = catalogue<Wording>({
     modelFailed: () => "Сейчас не удалось получить ответ от модели. Попробуйте /retry чуть позже.",
     stepLimit: () => "Я дошла до предела шагов на один запрос. Напишите «продолжай», и я продолжу.",
     timeLimit: () => "Время на один запрос вышло. Напишите «продолжай», и я продолжу.",
+    stuck: () => "Я повторяла один и тот же шаг без толку и остановилась. Попробуйте спросить иначе.",
+    cutOff: () => "Мой ответ оборвался. Напишите «продолжай», и я допишу остальное.",
     nothingToRetry: () => "В этом разговоре нет сообщения, на которое можно ответить заново.",
     fileNotSent: ({ name }) => `Telegram не принял файл ${name}.`,
     quota: ({ shared, returnsAt }, locale) =>
@@ -37,6 +44,8 @@ const words = catalogue<Wording>({
       ({
         modelKey: "Сервер модели отклоняет мой API-ключ.",
         modelQuota: "У провайдера модели закончились квота или средства.",
+        modelContext:
+          "Контекст модели слишком мал: сервер обрезал запрос или не вместил мои инструменты. Теперь я отправляю меньше. Увеличьте контекст на сервере модели (в Ollama это OLLAMA_CONTEXT_LENGTH).",
         engine: "Docker не отвечает, поэтому я не могу запускать код.",
       })[kind] + " Подробности покажет `skye doctor` на сервере.",
   },

@@ -10,10 +10,17 @@ import type { Config } from "../config.ts";
 import { examine, off, ok, TIMEOUT_MS, warning, type Finding, type Verdict } from "./finding.ts";
 
 const SECOND_OF_SILENCE_BYTES = 48_000;
+/** Below this, the tools leave little room for a conversation. */
+const MIN_CONTEXT_TOKENS = 8192;
 
 async function checkChat({ model }: Config, main: Endpoint): Promise<Verdict> {
-  const { callsTools, detail } = await probeModel({ model: { ...model, main, choices: [main.model] } });
-  return callsTools ? ok(detail) : warning(`${detail} Choose a model that supports function tools.`);
+  const { callsTools, contextTokens, detail } = await probeModel({
+    model: { ...model, main, choices: [main.model] },
+  });
+  if (!callsTools) return warning(`${detail} Choose a model that supports function tools.`);
+  return contextTokens >= MIN_CONTEXT_TOKENS
+    ? ok(detail)
+    : warning(`${detail} Raise that to ${MIN_CONTEXT_TOKENS} or more on its server.`);
 }
 
 async function checkPictures(endpoint: Endpoint, signal: AbortSignal): Promise<Verdict> {

@@ -4,7 +4,7 @@ import { sendJson, serve, sleep } from "./util.ts";
 
 export const API_KEY = "sk-stand-in-key-0123456789";
 
-/** Replies. Any may also have `wait` (a promise or ms before it starts), `writeMs`, `reasoning` and `usage`. */
+/** Replies. Any may also have `wait` (a promise or ms before it starts), `writeMs`, `reasoning`, `finish` and `usage`. */
 export const call = (name, args = {}) => ({ calls: [{ name, args }] });
 export const say = (text, more = {}) => call("send_message", { text, final: true, ...more });
 export const together = (...replies) => ({ calls: replies.flatMap((reply) => reply.calls) });
@@ -85,7 +85,7 @@ export async function startModel() {
         delta({ tool_calls: [{ index, function: { arguments: json.slice(at, at + size) } }] });
       }
     }
-    delta({}, reply.calls ? "tool_calls" : "stop");
+    delta({}, reply.finish ?? (reply.calls ? "tool_calls" : "stop"));
     write({ choices: [], usage: reply.usage ?? { prompt_tokens: 100, completion_tokens: 10 } });
     response.end("data: [DONE]\n\n");
   }

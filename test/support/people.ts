@@ -76,6 +76,12 @@ class Seat {
     return this.next();
   }
 
+  /** The text of every message not read yet, once Skye has nothing left to do. */
+  async everything() {
+    await this.skye.settled();
+    return this.unread().map((message) => Object.assign(message, { read: true }).text);
+  }
+
   /** Presses the button whose label holds `label`. Returns the text that Skye flashed up, if any. */
   async tap(message, label) {
     const key = message.buttons.find(({ text }) => text.includes(label));

@@ -21,7 +21,6 @@ const RESERVED_HEADER =
 
 /** Some providers refuse a schema with free keys, so conditions are strings. Models write objects anyway. */
 const conditions = z.preprocess((given) => {
-  if (typeof given === "string") return given ? [given] : [];
   if (typeof given !== "object" || !given || Array.isArray(given)) return given;
   return Object.entries(given).map(([path, wanted]: [string, unknown]) => {
     const values = [wanted].flat();

@@ -59,7 +59,7 @@ async function showAddress({ db, place, scope }: ToolContext, { id }: Automation
   return `\nAfter your answer, its creator is sent ${how}. You cannot see them.`;
 }
 
-const id = z.coerce.number().int();
+const id = z.number().int();
 
 const createTool = (vault: Vault) =>
   defineTool({
