@@ -26,6 +26,15 @@ export async function factsPage(db: Db, scopeId: number, offset: number, limit: 
   return rows;
 }
 
+export async function findFact(db: Db, scopeId: number, id: number): Promise<Fact | undefined> {
+  return db
+    .selectFrom("facts")
+    .select(["id", "fact"])
+    .where("scope_id", "=", scopeId)
+    .where("id", "=", id)
+    .executeTakeFirst();
+}
+
 /** Returns its id, which is the old one where the fact was known. */
 export async function addFact(db: Db, scopeId: number, fact: string): Promise<number> {
   const { rows } = await sql<Fact>`insert into facts (scope_id, fact) values (${scopeId}, ${fact})

@@ -42,6 +42,15 @@ t.test("facts are not repeated, and can be corrected, forgotten and deleted", as
   t.match((await ann.press(list, "Delete 1")).text, "Nothing yet");
 });
 
+t.test("an id that the model only filled in costs neither the new fact nor an old one", async (t) => {
+  const ann = skye.person();
+  const [id] = /\d+/.exec(
+    await use(ann, "remember", { fact: "You are allergic to peanuts", replaces: 9999 }),
+  );
+  t.match(await use(ann, "remember", { fact: "You are a nurse", replaces: id }), `[${id}] is kept`);
+  t.match(await factsFor(ann, "me?"), /allergic to peanuts\n.*a nurse/);
+});
+
 t.test("among 5,000 facts the right one is supplied, inflected or misspelt", async (t) => {
   const ann = skye.person();
   const cases = [

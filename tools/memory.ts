@@ -2,7 +2,7 @@ import { z } from "zod";
 import { listFacts } from "../agent/instructions.ts";
 import { untrusted } from "../agent/text.ts";
 import { defineTool, ToolError, type ToolSource } from "../agent/tool.ts";
-import { addFact, countFacts, deleteFacts, searchFacts } from "../db/facts.ts";
+import { addFact, countFacts, deleteFacts, findFact, searchFacts } from "../db/facts.ts";
 import { searchHistory } from "../db/history-search.ts";
 
 const MAX_FACTS = 10_000;
@@ -12,10 +12,23 @@ const MAX_RECALLED = 20;
 const factId = z.number().int();
 const searchSchema = z.object({ query: z.string().trim().min(1).max(500) });
 
+/** Words that facts on any subject have. */
+const FILLER =
+  /^(the|and|you|your|are|has|have|was|for|with|their|his|her|user|person|это|его|мой|моя|мне|меня|для|пользовател.*)$/;
+
+/** Whether two facts share a word, going by its first letters. */
+function haveCommonSubject(one: string, other: string): boolean {
+  const [first, second] = [one, other].map((fact) => {
+    const words = fact.toLowerCase().match(/\p{Ideographic}|[\p{L}\p{M}]{3,}/gu) ?? [];
+    return new Set(words.filter((word) => !FILLER.test(word)).map((word) => word.slice(0, 3)));
+  });
+  return !first!.isDisjointFrom(second!);
+}
+
 const remember = defineTool({
   name: "remember",
   description:
-    "Save one short, lasting fact for this chat's future conversations. In a group, name whom it is about.",
+    "Save one short, lasting fact for future conversations, such as a name, a taste or an allergy, also unasked. In a group, name whom it is about.",
   effect: "database",
   acknowledges: true,
   permission: "editFacts",
@@ -24,12 +37,16 @@ const remember = defineTool({
     replaces: factId.optional().describe("Id of the fact that this corrects"),
   }),
   async run({ fact, replaces }, { db, scope }) {
-    if (replaces && !(await deleteFacts(db, scope.id, replaces)))
-      throw new ToolError(`There is no fact ${replaces}.`);
+    // Small models fill in any id, and that must cost neither the new fact nor an old one.
+    const old = replaces ? await findFact(db, scope.id, replaces) : undefined;
+    const isCorrection = old && haveCommonSubject(old.fact, fact);
+    if (isCorrection) await deleteFacts(db, scope.id, old.id);
     const id = await addFact(db, scope.id, fact.replace(/\s+/g, " "));
     if ((await countFacts(db, scope.id)) > MAX_FACTS)
       throw new ToolError("Memory is full. Forget something first.");
-    return `Saved as [${id}].`;
+    if (!old || isCorrection || old.id === id) return `Saved as [${id}].`;
+    const kept = `[${old.id}] is kept, since it seems to be about something else. If it no longer holds, forget it.`;
+    return { text: `Saved as [${id}]. ${kept}`, status: "result" };
   },
 });
 
