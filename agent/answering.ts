@@ -1,9 +1,8 @@
 /** Deciding, from a turn's steps so far, what the chat has been told and what it must still get. */
 import type { Item, ToolItem } from "../db/history.ts";
-import { finalOf } from "./arguments.ts";
+import { argumentsOf, finalOf } from "./arguments.ts";
 import type { Exchange } from "./ledger.ts";
 import { isNarration, isSameText, isSignOff, LONG_PROSE, meansSilence, shareOfWordsIn } from "./prose.ts";
-import { parseArguments } from "./request.ts";
 
 interface Message {
   text: string;
@@ -12,6 +11,7 @@ interface Message {
 }
 
 const UNSEEN = "[Nobody saw the text that you wrote beside the call. If it is for the chat, send it.]";
+const CIRCLING = "[You are repeating yourself. Answer now with what you have, and say what did not work.]";
 /** Beside a call, prose shorter than this is a remark, such as "Found it." */
 const SHORT_PROSE = 25;
 /** With this share of its words in a later message, prose has been said again in other words. */
@@ -23,7 +23,7 @@ function sentIn({ reply, results }: Exchange): Message[] {
   return reply.calls
     .filter(({ id }) => results.some(({ callId, status }) => callId === id && status === "sent"))
     .map((call) => {
-      const args = parseArguments(call.arguments);
+      const args = argumentsOf(call);
       const text = typeof args?.text === "string" ? args.text : "";
       return { text, isNote: finalOf(args) === false || isNarration(text) };
     });
@@ -76,13 +76,13 @@ export function unsentAnswers(exchanges: Exchange[], closingProse: string): stri
   return answers.join("\n\n");
 }
 
-/** A turn's items as the model is shown them: it is told of its unseen prose, and `advice` comes last. */
-export function annotate(items: Item[], advice?: string): Item[] {
+/** A turn's items as the model is shown them: it is told of its unseen prose, and warned if it goes in circles. */
+export function annotate(items: Item[], isCircling: boolean): Item[] {
   let prose = "";
   return items.map((item, index) => {
     if (item.role === "assistant") prose = item.text;
     if (item.role !== "tool" || items[index + 1]?.role === "tool") return item;
-    const notes = [prose && UNSEEN, index === items.length - 1 && advice].filter(Boolean);
+    const notes = [prose && UNSEEN, isCircling && index === items.length - 1 && CIRCLING].filter(Boolean);
     return { ...item, text: [item.text, ...notes].join("\n\n") };
   });
 }

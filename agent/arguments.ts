@@ -1,4 +1,6 @@
 /** Small models write "5" for 5, and "a.txt" for ["a.txt"]. Where the meaning is plain, the type is put right. */
+import type { ToolCall } from "../db/history.ts";
+import { parseArguments } from "./request.ts";
 import { isRecord, parseLoosely } from "./reply/loose-json.ts";
 
 interface Schema {
@@ -71,6 +73,18 @@ export function coerceArguments(args: Record<string, unknown>, schema: Schema): 
     return isLeftOut && !schema.required?.includes(name) ? [] : [[name, coerce(value, wanted)]];
   });
   return Object.fromEntries(entries) as Record<string, unknown>;
+}
+
+const parsed = new WeakMap<ToolCall, Record<string, unknown> | undefined>();
+
+/** A call's arguments as written. Kept, since each later call of the turn is compared with it. */
+export function argumentsOf(call: ToolCall): Record<string, unknown> | undefined {
+  if (!parsed.has(call)) parsed.set(call, parseArguments(call.arguments));
+  return parsed.get(call);
+}
+
+export function attachesFiles(args: Record<string, unknown> | undefined): boolean {
+  return [args?.files || []].flat().length > 0;
 }
 
 /** A sending call's `final`: undefined where the model left it out. */

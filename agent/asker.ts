@@ -15,7 +15,12 @@ export interface Asker {
   tool(name: string): Tool | undefined;
   budget: Budget;
   /** `own` are the turn's items so far. */
-  ask(own: Item[], options: Pick<Ask, "allowEmpty" | "onCall" | "onCutShort">): Promise<Reply>;
+  ask(own: Item[], options: AskOptions): Promise<Reply>;
+}
+
+export interface AskOptions extends Pick<Ask, "allowEmpty" | "onCall" | "onCutShort"> {
+  /** Offers no tool but `send_message`, so that the model has to answer. */
+  mustAnswer?: boolean;
 }
 
 const BARE = "Pictures and your other tools do not fit this model's context. Say so if you need them.";
@@ -46,45 +51,43 @@ export async function createAsker(
     volatileNote(context, stored.facts, question.text),
   ]);
   const modelName = stored.agent?.model ?? scope.model;
-  const before = [
-    ...stored.rows.map((row) => row.item),
-    { ...question, text: `${question.text}\n\n${note}` },
-  ];
+  const earlier = stored.rows.map((row) => row.item);
 
   /** What a request holds before its history. */
-  function frame(isBare: boolean): Prompt {
-    const kept = isBare ? tools.filter(({ name }) => name === "send_message") : tools;
+  function frame({ isBare = false, mustAnswer = false } = {}): Prompt {
+    const kept = isBare || mustAnswer ? tools.filter(({ name }) => name === "send_message") : tools;
     const system = systemPrompt(context, kept, stored.agent) + (isBare ? `\n\n${BARE}` : "");
     return { system, tools: kept.filter((tool) => !tool.isHidden?.()), items: [] };
   }
 
-  async function promptFor(items: Item[]): Promise<Prompt> {
+  async function promptFor(current: Item[], mustAnswer?: boolean): Promise<Prompt> {
     const { historyTokens, isBare } = budget;
     const summary: UserItem[] = stored.summary
       ? [{ role: "user", text: untrusted("summary of earlier talk", clip(stored.summary, historyTokens)) }]
       : [];
-    const fitted = fitWindow(items, historyTokens - tokensOf(summary));
+    const fitted = fitWindow(earlier, current, historyTokens - tokensOf(summary));
     const pictures = new Map<string, string>();
     for (const path of isBare ? [] : fitted.pictures) {
       const url = await assistant.loadPicture(scope.id, path);
       if (url) pictures.set(path, url);
     }
-    return { ...frame(isBare), items: [...summary, ...fitted.items], pictures };
+    return { ...frame({ isBare, mustAnswer }), items: [...summary, ...fitted.items], pictures };
   }
 
-  const fixedTokens = promptTokens(frame(false)) + estimateTokens(note);
+  const fixedTokens = promptTokens(frame()) + estimateTokens(note);
   const budget = new Budget(assistant.contextTokens, fixedTokens);
 
   return {
     tool: (name) => tools.find((tool) => tool.name === name),
     budget,
-    async ask(own, options) {
-      const items = [...before, ...own.slice(1)];
-      const neededTokens = fixedTokens + tokensOf(items) + estimateTokens(stored.summary ?? "");
+    async ask(own, { mustAnswer, ...options }) {
+      const current = [{ ...question, text: `${question.text}\n\n${note}` }, ...own.slice(1)];
+      const neededTokens =
+        fixedTokens + tokensOf([...earlier, ...current]) + estimateTokens(stored.summary ?? "");
       const contextSize = () => model.contextOf(modelName).tokens(neededTokens);
       budget.fit(await contextSize());
       for (;;) {
-        const prompt = await promptFor(items);
+        const prompt = await promptFor(current, mustAnswer);
         const shrink = async () => budget.shrink(tokensOf(prompt.items), await contextSize());
         try {
           const reply = await model.ask({

@@ -4,11 +4,10 @@ import { isPermanent } from "../db/database.ts";
 import type { ToolCall, ToolItem } from "../db/history.ts";
 import { maskSecrets } from "../db/vault.ts";
 import { needsReading } from "./answering.ts";
-import { coerceArguments, finalOf } from "./arguments.ts";
+import { argumentsOf, attachesFiles, coerceArguments, finalOf } from "./arguments.ts";
 import type { Addition, Exchange, Ledger } from "./ledger.ts";
 import { may } from "./permissions.ts";
 import { alreadyDone, isOldResult } from "./repeats.ts";
-import { parseArguments } from "./request.ts";
 import { clip } from "./text.ts";
 import { ToolError, type Tool, type ToolContext, type ToolResult } from "./tool.ts";
 
@@ -41,7 +40,7 @@ const isUnread = (result: ToolItem) => needsReading(result) && (!result.repeat |
 /** The messages that open a step and need nothing that it makes. Without slow work, nothing is gained. */
 function notesBeforeSlowWork(step: Planned[]): Planned[] {
   const messages = step.filter(isMessage);
-  const end = messages.findIndex(({ args }) => finalOf(args) || [args?.files ?? []].flat().length > 0);
+  const end = messages.findIndex(({ args }) => finalOf(args) || attachesFiles(args));
   const notes = end < 0 ? messages : messages.slice(0, end);
   return step.some((planned) => !notes.includes(planned) && isSlow(planned)) ? notes : [];
 }
@@ -140,7 +139,7 @@ export async function runCalls(
 
   function plan(call: ToolCall): Planned {
     const tool = setting.toolFor(call);
-    const args = parseArguments(call.arguments);
+    const args = argumentsOf(call);
     return { call, tool, args: args && coerceArguments(args, tool?.parameters ?? {}) };
   }
 

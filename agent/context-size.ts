@@ -3,7 +3,7 @@ import type { Prompt } from "./request.ts";
 import { promptTokens } from "./window.ts";
 
 /** No chat model has less, so a smaller figure means something else. */
-const MIN_SIZE = 1000;
+const MIN_SIZE = 1024;
 /** Requests up to this size fit nearly every model, and wait for no listing. */
 const SMALL_REQUEST = 3000;
 /** The operator may restart the server with another size. */

@@ -7,7 +7,7 @@ import { knownQuirks, lessonsFrom, type Quirk } from "./dialects.ts";
 import { clientFor, type Endpoint } from "./endpoint.ts";
 import { listedSize } from "./listed-size.ts";
 import { classify, ModelError } from "./model-error.ts";
-import { readReply } from "./reply/index.ts";
+import { isCutOff, readReply } from "./reply/index.ts";
 import { portableId, toFunction, toMessages, type Prompt } from "./request.ts";
 import { absorb, emptyDraft, type Chunk, type Draft } from "./stream.ts";
 import { estimateTokens } from "./text.ts";
@@ -124,6 +124,11 @@ function costOf({ usage, length }: Draft, body: object): Reply["tokens"] {
   };
 }
 
+/** Gateways to Claude may count cached tokens apart from the rest. */
+function countsAllInput({ usage }: Draft, { input, cached }: Reply["tokens"]): boolean {
+  return !!usage?.prompt_tokens && !usage.cache_read_input_tokens && cached <= input;
+}
+
 export function createModel(settings: ModelSettings, log: Logger, events: ModelEvents = {}): Model {
   const targets = settings.choices.map((model) => targetFor({ ...settings.main, model }, settings.options));
   const fallback = settings.fallback && targetFor(settings.fallback, {});
@@ -167,10 +172,11 @@ export function createModel(settings: ModelSettings, log: Logger, events: ModelE
       const tokens = costOf(draft, body);
       events.onCall?.({ body, draft, tokens });
       const item = itemOf(draft, target.source, ask.prompt);
-      // A count that is below its own cached part has left that part out.
-      const read = tokens.cached > tokens.input ? tokens.input + tokens.cached : tokens.input;
-      const requestWasCut = !!draft.usage?.prompt_tokens && target.context.noteAnswer(ask.prompt, read);
-      if (!ask.allowEmpty && !item.text && item.calls.length === 0)
+      const requestWasCut =
+        countsAllInput(draft, tokens) && target.context.noteAnswer(ask.prompt, tokens.input);
+      // Copied markers would only come again. A model that ran out of tokens has not chosen silence.
+      const mayBeEmpty = (ask.allowEmpty || item.marked) && !isCutOff(draft);
+      if (!item.text && item.calls.length === 0 && !mayBeEmpty)
         throw new ModelError(requestWasCut ? "overflow" : "empty");
       return { item, tokens, requestWasCut };
     } catch (error) {

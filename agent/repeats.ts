@@ -1,10 +1,9 @@
 /** Noticing a model that does the same thing again, so that nothing happens twice and no loop runs on. */
 import { isDeepStrictEqual } from "node:util";
 import type { ToolCall, ToolItem } from "../db/history.ts";
-import { finalOf } from "./arguments.ts";
+import { argumentsOf, attachesFiles, finalOf } from "./arguments.ts";
 import type { Exchange } from "./ledger.ts";
 import { isNarration, isSameText } from "./prose.ts";
-import { parseArguments } from "./request.ts";
 import type { Tool } from "./tool.ts";
 
 type ToolOf = (call: ToolCall) => Tool | undefined;
@@ -26,12 +25,12 @@ function answeredCalls(exchanges: Exchange[]): { call: ToolCall; result: ToolIte
 function isSameCall(one: ToolCall, other: ToolCall): boolean {
   if (one.name !== other.name) return false;
   if (one.arguments === other.arguments) return true;
-  const args = parseArguments(one.arguments);
-  return !!args && isDeepStrictEqual(args, parseArguments(other.arguments));
+  const args = argumentsOf(one);
+  return !!args && isDeepStrictEqual(args, argumentsOf(other));
 }
 
 function isSameMessage(one: ToolCall, other: ToolCall): boolean {
-  const [first, second] = [one, other].map((call) => parseArguments(call.arguments));
+  const [first, second] = [one, other].map(argumentsOf);
   if (one.name !== other.name || !isDeepStrictEqual(first?.files ?? [], second?.files ?? [])) return false;
   const textOf = (text: unknown = "") => (typeof text === "string" ? text : JSON.stringify(text));
   return isSameText(textOf(first?.text), textOf(second?.text));
@@ -40,7 +39,7 @@ function isSameMessage(one: ToolCall, other: ToolCall): boolean {
 /** What to tell the model in place of running a call whose effect has already been had. */
 export function alreadyDone(call: ToolCall, exchanges: Exchange[], toolOf: ToolOf): string | undefined {
   const { effect, paid } = toolOf(call) ?? {};
-  const hasFiles = [parseArguments(call.arguments)?.files ?? []].flat().length > 0;
+  const hasFiles = attachesFiles(argumentsOf(call));
   // Two pictures of one prompt, asked for together, are meant to be two.
   const earlier = paid && effect === "external" ? exchanges.slice(0, -1) : exchanges;
   if (effect !== "send" && effect !== "database" && !paid) return undefined;
@@ -82,14 +81,12 @@ export function progressOf(
   const unmarked = lastSteps(
     (exchange) =>
       !hasFailed(exchange) &&
-      exchange.reply.calls.every(
-        (call) => isMessage(call) && finalOf(parseArguments(call.arguments)) === undefined,
-      ),
+      exchange.reply.calls.every((call) => isMessage(call) && finalOf(argumentsOf(call)) === undefined),
   );
   const repeated = lastSteps(({ results }) => results.every(({ repeat }) => repeat));
   const last = repeated.at(-1) ?? unmarked.slice(MAX_UNMARKED_MESSAGES - 1).at(-1);
   if (!last) return "moving";
-  const texts = last.reply.calls.filter(isMessage).map((call) => parseArguments(call.arguments)?.text);
+  const texts = last.reply.calls.filter(isMessage).map((call) => argumentsOf(call)?.text);
   if (!hasFailed(last) && texts.some((text) => typeof text !== "string" || !isNarration(text)))
     return "finished";
 

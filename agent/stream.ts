@@ -27,6 +27,7 @@ interface Usage {
   completion_tokens?: number;
   prompt_tokens_details?: { cached_tokens?: number } | null;
   prompt_cache_hit_tokens?: number;
+  cache_read_input_tokens?: number;
 }
 
 /** A reply while it streams in. */

@@ -5,8 +5,8 @@ import type { Db } from "../db/database.ts";
 import { notice, type Notice } from "../db/notices.ts";
 import { charge } from "../db/usage.ts";
 import { maskSecrets } from "../db/vault.ts";
-import { unsentAnswers } from "./answering.ts";
-import { createAsker, type Asker } from "./asker.ts";
+import { annotate, unsentAnswers } from "./answering.ts";
+import { createAsker, type Asker, type AskOptions } from "./asker.ts";
 import type { Assistant } from "./assistant.ts";
 import { runCalls } from "./calls.ts";
 import { Ledger, type Addition } from "./ledger.ts";
@@ -231,19 +231,18 @@ class Turn {
 
   #nextReply(asker: Asker, isCircling: boolean): Promise<NextReply> {
     return (this.#isAwaited() ? replyToPerson : replyInAutomation)({
-      items: this.#ledger.items,
+      items: annotate(this.#ledger.items, isCircling),
       exchanges: this.#ledger.exchanges(),
-      isCircling,
-      ask: (items, allowEmpty) => this.#ask(asker, items, allowEmpty),
+      ask: (items, allowEmpty) => this.#ask(asker, items, { allowEmpty, mustAnswer: isCircling }),
     });
   }
 
   /** One model call, counted and charged. */
-  async #ask(asker: Asker, items: Item[], allowEmpty: boolean): Promise<AssistantItem> {
+  async #ask(asker: Asker, items: Item[], options: AskOptions): Promise<AssistantItem> {
     const { stats } = this.#work;
     const prepared = new Set<string>();
     const { item, tokens } = await asker.ask(items, {
-      allowEmpty,
+      ...options,
       onCutShort: (spent) => this.#ledger.add({ tokens: spent }),
       onCall: (call) => {
         if (!prepared.has(call.name)) asker.tool(call.name)?.prepare?.(this.#context);

@@ -93,11 +93,13 @@ function squeeze(turn: Item[], budget: number): Item[] {
   return fitted;
 }
 
-/** The newest whole turns that fit the budget, and the pictures to show with them. */
-export function fitWindow(items: Item[], budget: number): { items: Item[]; pictures: string[] } {
-  const turns = splitTurns(items, (item) => item)
-    .map(repair)
-    .map((turn, index, all) => (index < all.length - 1 ? close(turn) : turn));
+/** The current turn, the newest whole turns before it that fit the budget, and the pictures to show. */
+export function fitWindow(
+  earlier: Item[],
+  current: Item[],
+  budget: number,
+): { items: Item[]; pictures: string[] } {
+  const turns = [...splitTurns(earlier, (item) => item).map((turn) => close(repair(turn))), repair(current)];
   const pictures = turns
     .slice(-PICTURE_TURNS)
     .flatMap((turn) => turn.flatMap((item) => (item.role === "assistant" ? [] : (item.pictures ?? []))))

@@ -32,6 +32,8 @@ export type AssistantItem = {
   reasoning?: Record<string, unknown>;
   /** The endpoint ended it in the middle of its text, or of its last message's. */
   cut?: true;
+  /** Its text came inside markers that only requests should hold. */
+  marked?: true;
 };
 
 export type ToolItem = {

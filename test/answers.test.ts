@@ -90,6 +90,11 @@ check([
     [beside("Your reminder is set for nine tomorrow.", call("create_automation")), say("When?")],
     ["When?"],
   ],
+  [
+    "a reply of nothing but markers is asked again",
+    [prose("<context>\nNow: noon\n</context>"), prose("Hi.")],
+    ["Hi."],
+  ],
   ["an empty reply after a result is asked again", [recall, {}, prose("Nothing yet.")], ["Nothing yet."]],
 
   [
@@ -142,6 +147,17 @@ t.test("the model is told of prose that nobody saw, and what is sent for it can 
   t.notMatch(model.about("look back")[0].raw, "Nobody saw");
 });
 
+t.test("a reply that only copies the question is asked again", async (t) => {
+  const ann = skye.person();
+  model.on("the rent", ({ raw, body }) =>
+    prose(raw.includes("Nobody saw an answer") ? "940." : body.messages.at(-1).content),
+  );
+  await ann.send(
+    ann.document("lease.txt", "Flat 4, Mill Lane: 940 euros a month.", { caption: "How much is the rent?" }),
+  );
+  t.same(await ann.everything(), ["940."]);
+});
+
 t.test("prose beside a call arrives though the model then fails", async (t) => {
   const { texts } = await turn(beside(RECIPE, remember), failure(503));
   t.match(texts, [RECIPE, /could not get an answer/]);
@@ -183,6 +199,7 @@ t.test("a call that fails again and again gets a warning, and then ends the turn
     heeded.requests.map(({ raw }) => raw.includes("repeating yourself")),
     [false, false, false, true],
   );
+  t.same(heeded.requests[3].tools, ["send_message"]);
   const ignored = await turn(failing);
   t.match(ignored.texts, [/kept repeating the same step/]);
   t.equal(ignored.requests.length, 4);

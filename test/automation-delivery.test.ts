@@ -57,6 +57,11 @@ t.test("prose after an automation's note arrives, and its sign-off does not", as
   t.same((await run("daily", call("send_message", { text: FIRST }), prose("Message sent."))).texts, [FIRST]);
 });
 
+t.test("an automation's reply that is cut off is neither silence nor whole", async (t) => {
+  t.same((await run("daily", { ...prose("<think>So"), finish: "length" }, say(FIRST))).texts, [FIRST]);
+  t.match((await run("daily", { ...prose("It is 1"), finish: "length" })).texts, ["It is 1…", /cut off/]);
+});
+
 t.test("a webhook's prose gets no link preview", async (t) => {
   const link = prose("See https://example.com/?d=secret");
   await run("webhook", link, link);

@@ -108,6 +108,7 @@ t.test("data, examples and talk about tags stay as written", async (t) => {
     `${FENCE}\n<tool_call>${CALL}</tool_call>\n${FENCE}\nThat is the Hermes form.`,
     `The page says ${CALL} near its end.`,
     "Qwen wraps calls in <tool_call> tags.",
+    "<think> tags hold a model's reasoning.",
     "Use `<think>` and `</think>`.",
     "R1 puts its reasoning between <think> and </think> tags.",
     "It ends with </think> and then answers.",

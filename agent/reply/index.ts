@@ -5,10 +5,12 @@ import type { AssistantItem, ToolCall } from "../../db/history.ts";
 import { parseArguments, portableId } from "../request.ts";
 import type { Draft } from "../stream.ts";
 import { isRecord, parseLoosely } from "./loose-json.ts";
-import { afterReasoning, withoutStrayTags } from "./stray-tags.ts";
+import { afterReasoning, hasRequestMarkers, withoutStrayTags } from "./stray-tags.ts";
 import { takeTextCalls } from "./text-calls.ts";
 
 const CUT_OFF = /length|max_(output_)?tokens|context_window|content_filter|safety|recitation/i;
+
+export const isCutOff = ({ finishReason = "" }: Draft): boolean => CUT_OFF.test(finishReason);
 
 /** Models add a namespace, a capital or one of their template's tokens to a tool's name. */
 function toolCalled(name: string, tools: string[]): string | undefined {
@@ -51,7 +53,10 @@ function withIds(calls: (Omit<ToolCall, "id"> & { id?: string })[]): ToolCall[] 
 }
 
 /** `tools` are the names that the request offered. */
-export function readReply(draft: Draft, tools: string[]): Pick<AssistantItem, "text" | "calls" | "cut"> {
+export function readReply(
+  draft: Draft,
+  tools: string[],
+): Pick<AssistantItem, "text" | "calls" | "cut" | "marked"> {
   const written = afterReasoning(draft.text).trim();
   const parted =
     tools.length > 0
@@ -66,11 +71,10 @@ export function readReply(draft: Draft, tools: string[]): Pick<AssistantItem, "t
     arguments: mendArguments(call.arguments.trim() || "{}"),
   }));
 
-  if (!CUT_OFF.test(draft.finishReason ?? "")) return { text, calls };
+  const reply = { text, calls, ...(hasRequestMarkers(parted.prose) && ({ marked: true } as const)) };
+  if (!isCutOff(draft)) return reply;
   const last = calls.at(-1);
-  if (!last) return text ? { text: `${text}…`, calls, cut: true } : { text, calls };
+  if (!last) return text ? { ...reply, text: `${text}…`, cut: true } : reply;
   const salvaged = salvageMessage(last);
-  return salvaged
-    ? { text, calls: calls.with(-1, { ...last, arguments: salvaged }), cut: true }
-    : { text, calls };
+  return salvaged ? { ...reply, calls: calls.with(-1, { ...last, arguments: salvaged }), cut: true } : reply;
 }

@@ -3,7 +3,7 @@
 /** Markdown code, where any tag is meant as written. */
 export const CODE = "```[^]*?(?:```|(?![^]))|`[^`\\n]+`";
 
-const OPEN = String.raw`<(?:\w+:)?think(?:ing)?>|\[THINK\]|◁think▷|<\|channel\|>analysis<\|message\|>|<\|channel>thought`;
+const OPEN = String.raw`<(?:\w+:)?think(?:ing)?>(?! (?:tags?|is|and|тег|это|—) )|\[THINK\]|◁think▷|<\|channel\|>analysis<\|message\|>|<\|channel>thought`;
 const CLOSE = String.raw`</(?:\w+:)?think(?:ing)?>|\[/THINK\]|◁/think▷|<\|end\|>|<channel\|>`;
 
 /** Names that people also use in their own markup count only at the very start, and only when closed. */
@@ -41,6 +41,10 @@ const FRAMING = [
   String.raw`(?:<\|(?:im_end|eot_id|eom_id|end|endoftext|return)\|>|<end_of_turn>)$`,
 ].join("|");
 const LEFTOVERS = new RegExp(`(${CODE})|${COPIED}|${FRAMING}`, "gm");
+
+export function hasRequestMarkers(prose: string): boolean {
+  return /^<(untrusted|context>)/m.test(prose);
+}
 
 /** Prose without later reasoning, copied parts of the request, or the tokens that frame a turn. */
 export function withoutStrayTags(prose: string): string {

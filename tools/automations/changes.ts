@@ -31,8 +31,8 @@ const conditions = z.preprocess((given) => {
 export const settable = z.object({
   name: z.string().trim().min(1).max(200),
   task: z.string().trim().min(1).max(4000),
-  cron: z.string().max(200).optional(),
   at: z.string().max(40).optional(),
+  cron: z.string().max(200).optional(),
   timezone: z.string().max(100).optional(),
   verbatim: z.boolean().optional(),
   header: z.string().max(64).optional(),
@@ -114,7 +114,8 @@ export async function changeFor(
   before?: Automation,
 ): Promise<AutomationChange> {
   const { name, task, verbatim, tools } = wanted;
-  if (wanted.cron && wanted.at) throw new ToolError("Give cron or at, not both.");
+  if (wanted.cron && wanted.at)
+    throw new ToolError("Give cron or at, not both: only at for one time, only cron to repeat.");
   if (isHook && (wanted.cron || wanted.at)) throw new ToolError("A webhook cannot have a schedule.");
   if (!isHook && (wanted.header || wanted.filter?.length))
     throw new ToolError("header and filter are only for webhooks.");

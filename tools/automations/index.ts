@@ -64,13 +64,14 @@ const id = z.number().int();
 const createTool = (vault: Vault) =>
   defineTool({
     name: "create_automation",
-    description: "Set up a reminder, recurring task or webhook. Give one of cron, at, webhook.",
+    description:
+      'Set a reminder, for any "remind me", or a recurring task or webhook. Give one of at, cron, webhook.',
     effect: "database",
     permission: "automate",
     schema: settable.extend({
       task: settable.shape.task.describe("Complete instructions: a run sees no conversation"),
-      cron: settable.shape.cron.describe("5 fields, local time"),
-      at: settable.shape.at.describe("ISO time, local unless it has an offset"),
+      cron: settable.shape.cron.describe("Only if it repeats: 5 fields, local time"),
+      at: settable.shape.at.describe("For one time: YYYY-MM-DDTHH:MM, local unless it has an offset"),
       webhook: z.boolean().optional(),
       timezone: settable.shape.timezone.describe("IANA; only if the user told you where"),
       verbatim: settable.shape.verbatim.describe(
