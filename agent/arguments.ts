@@ -45,7 +45,12 @@ function toObject(value: unknown, schema: Schema): unknown {
   return isRecord(object) ? coerceArguments(object, schema) : value;
 }
 
-function coerce(value: unknown, schema: Schema): unknown {
+function coerce(given: unknown, schema: Schema): unknown {
+  // Some copy the schema's form: {"type": "string", "value": "Hi"}.
+  const value =
+    isRecord(given) && given.type === schema.type && Object.keys(given).join() === "type,value"
+      ? given.value
+      : given;
   if (value === null) return value;
   switch (schema.type) {
     case "boolean":
@@ -84,7 +89,7 @@ export function argumentsOf(call: ToolCall): Record<string, unknown> | undefined
 }
 
 export function attachesFiles(args: Record<string, unknown> | undefined): boolean {
-  return [args?.files || []].flat().length > 0;
+  return [toList(args?.files ?? [])].flat().length > 0;
 }
 
 /** A sending call's `final`: undefined where the model left it out. */

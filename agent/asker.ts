@@ -88,7 +88,8 @@ export async function createAsker(
       budget.fit(await contextSize());
       for (;;) {
         const prompt = await promptFor(current, mustAnswer);
-        const shrink = async () => budget.shrink(tokensOf(prompt.items), await contextSize());
+        const shrink = async (size = Infinity) =>
+          budget.shrink(tokensOf(prompt.items), Math.min(size, await contextSize()));
         try {
           const reply = await model.ask({
             prompt,
@@ -98,14 +99,15 @@ export async function createAsker(
             signal,
             ...options,
           });
-          if (reply.requestWasCut || budget.isBare) await alertOwners(assistant.db, "modelContext");
-          if (!reply.requestWasCut || !(await shrink())) return reply;
-          // The model may have seen neither its instructions nor the question.
+          if (reply.fullAt || budget.isBare) await alertOwners(assistant.db, "modelContext");
+          if (!reply.fullAt || !(await shrink(reply.fullAt))) return reply;
+          // The model may have missed its instructions or the question, or had no room to answer.
           options.onCutShort?.(reply.tokens.input + reply.tokens.output);
         } catch (error) {
           if (!(error instanceof ModelError)) throw error;
           if (error.kind === "overflow" && (await shrink())) continue;
-          if (error.mayBeOverflow && budget.shrinkOnSuspicion(tokensOf(prompt.items))) continue;
+          if (error.mayBeOverflow && budget.shrinkOnSuspicion(tokensOf(prompt.items), error.transient))
+            continue;
           throw error;
         }
       }

@@ -40,11 +40,13 @@ export class Budget {
   }
 
   /** The request failed, perhaps for its length. Returns whether a shorter one is worth trying. */
-  shrinkOnSuspicion(usedTokens: number): boolean {
+  shrinkOnSuspicion(usedTokens: number, mayPass: boolean): boolean {
     const tooMany = Math.min(usedTokens, this.historyTokens);
     if (tooMany <= 2 * MIN_HISTORY_TOKENS) return false;
     this.historyTokens = Math.floor(tooMany / 3);
-    this.summaryTokens = Math.min(this.summaryTokens, Math.max(MIN_SUSPECTED_TOKENS, this.historyTokens));
+    // A shorter request may work only because an outage has ended, which is no reason for a summary.
+    if (!mayPass)
+      this.summaryTokens = Math.min(this.summaryTokens, Math.max(MIN_SUSPECTED_TOKENS, this.historyTokens));
     return true;
   }
 

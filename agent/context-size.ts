@@ -1,6 +1,7 @@
 /** What is known of one model's context: what its endpoint lists, what it refuses, and what it cuts. */
-import type { Prompt } from "./request.ts";
-import { promptTokens } from "./window.ts";
+import type { Listing } from "./listed-size.ts";
+import { textOf, type Prompt } from "./request.ts";
+import { exceeds, GrowthWatch, type Count } from "./silent-cuts.ts";
 
 /** No chat model has less, so a smaller figure means something else. */
 const MIN_SIZE = 1024;
@@ -15,32 +16,22 @@ const STATED_SIZE = new RegExp(
   "i",
 );
 
-function textOf({ system, tools, items }: Prompt): string {
-  const calls = items.flatMap((item) => (item.role === "assistant" ? item.calls : []));
-  return [
-    system,
-    ...tools.map(({ description }) => description),
-    ...items.map(({ text }) => text),
-    ...calls.map((call) => call.arguments),
-  ].join(" ");
+/** Contexts are mostly a power of two, and a full one is that give or take a few tokens. */
+export function isRound(tokens: number): boolean {
+  return tokens >= MIN_SIZE && Math.abs(tokens - 2 ** Math.round(Math.log2(tokens))) <= 8;
 }
-
-const count = (text: string, pattern: RegExp) => text.match(pattern)?.length ?? 0;
-
-/** Servers cut at a power of two, give or take a few tokens. */
-const isRound = (tokens: number) => Math.abs(tokens - 2 ** Math.round(Math.log2(tokens))) <= 8;
 
 /** All chats share it, so it learns only from what nobody's message could have faked. */
 export class ContextSize {
-  #lookUp: () => Promise<number | undefined>;
+  #lookUp: () => Promise<Listing>;
   #listed: number | undefined;
   #listing: Promise<void> | undefined;
   #learned: number | undefined;
   #largestRead = 0;
-  #lastCall = { estimated: 0, read: 0 };
+  #growth = new GrowthWatch();
   #since = Date.now();
 
-  constructor(lookUp: () => Promise<number | undefined>) {
+  constructor(lookUp: () => Promise<Listing>) {
     this.#lookUp = lookUp;
   }
 
@@ -54,7 +45,8 @@ export class ContextSize {
     }
     if (needed > SMALL_REQUEST) {
       this.#listing ??= this.#lookUp().then((size) => {
-        if (size && size >= MIN_SIZE) this.#listed = size;
+        if (size === "not loaded") this.#listing = undefined;
+        else if (size && size >= MIN_SIZE) this.#listed = size;
       });
       await this.#listing;
     }
@@ -69,28 +61,15 @@ export class ContextSize {
     if (stated && !textOf(prompt).includes(stated)) this.#learn(Number(stated.replaceAll(",", "")));
   }
 
-  /** Returns whether the endpoint, which says that it read `read` tokens, must have cut the request. */
-  noteAnswer(prompt: Prompt, read: number): boolean {
+  /** Returns whether the endpoint must have cut the request. */
+  noteAnswer(count: Count): boolean {
+    const { prompt, read } = count;
     if (read < MIN_SIZE) return false;
-    const estimated = promptTokens(prompt);
-    const before = this.#lastCall;
-    this.#lastCall = { estimated, read };
-    const isCut =
-      this.#isCut(prompt, read, estimated) ||
-      (isRound(read) && read === before.read && estimated > Math.max(read, before.estimated));
-    this.#largestRead = Math.max(this.#largestRead, read);
-    return isCut;
-  }
-
-  #isCut(prompt: Prompt, read: number, estimated: number): boolean {
-    if (read > 0.6 * estimated) return false;
     // Some endpoints leave cached tokens out of the count. What they once read whole, they can read again.
-    const most = Math.max(read, this.#largestRead) * 1.1;
-    const text = textOf(prompt);
-    // In every tokenizer a word takes a token or more. Only rarely is one longer than twelve letters.
-    const isCertain = count(text, /(?<!\S)[\p{L}\p{N}]/gu) > most;
-    if (isCertain) this.#learn(read);
-    return isCertain || count(text, /[\p{L}\p{M}]{1,12}|\p{N}{1,3}/gu) > most * 1.1;
+    this.#largestRead = Math.max(this.#largestRead, read);
+    const excess = exceeds(prompt, this.#largestRead);
+    if (excess === "certainly" && isRound(read)) this.#learn(read);
+    return this.#growth.hasStalled(count) || !!excess;
   }
 
   #learn(size: number): void {

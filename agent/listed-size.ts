@@ -20,6 +20,8 @@ interface Listed {
   meta?: { n_ctx?: unknown };
 }
 
+export type Listing = number | "not loaded" | undefined;
+
 const TIMEOUT_MS = 3000;
 const OLLAMA_PORT = "11434";
 
@@ -37,7 +39,7 @@ function sizeOf(entry: Listed = {}): number | undefined {
 }
 
 /** Undefined where the endpoint does not say, or fails. */
-export async function listedSize(endpoint: Endpoint): Promise<number | undefined> {
+export async function listedSize(endpoint: Endpoint): Promise<Listing> {
   const { baseUrl, model } = endpoint;
   const client = clientFor(endpoint);
   const options = { signal: AbortSignal.timeout(TIMEOUT_MS), fetchOptions: { redirect: "error" } } as const;
@@ -52,7 +54,8 @@ export async function listedSize(endpoint: Endpoint): Promise<number | undefined
     if (entry?.owned_by !== "library" && new URL(baseUrl).port !== OLLAMA_PORT) return sizeOf(entry);
     // Ollama tells it only for the models that it has loaded.
     const loaded = await client.get<{ models: Listed[] }>(new URL("api/ps", baseUrl).href, options);
-    return sizeOf(loaded.models.find(isWanted));
+    const running = loaded.models.find(isWanted);
+    return running ? sizeOf(running) : "not loaded";
   } catch {
     return undefined;
   }

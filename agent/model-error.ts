@@ -16,12 +16,13 @@ const CAUSES = {
   stalled: "the endpoint went silent for SKYE_MODEL_IDLE_SECONDS",
   cut: "the reply ended early",
   endless: "the reply did not end",
+  exhausted: "the model used up its output tokens before it began to answer",
   empty: "the reply was empty",
 } as const;
 
 export type ModelFailure = keyof typeof CAUSES;
 
-const TRANSIENT: ModelFailure[] = ["busy", "unavailable", "stalled", "cut", "empty"];
+const TRANSIENT: ModelFailure[] = ["busy", "unavailable", "stalled", "cut", "exhausted", "empty"];
 
 export class ModelError extends Fault {
   readonly kind: ModelFailure;
@@ -43,11 +44,10 @@ export class ModelError extends Fault {
     return this.#refusal;
   }
 
-  /** Whether this may be an overflow in unknown words, or one that broke the server. */
+  /** Whether this may be an overflow in unknown words, or one that broke the server or a gateway. */
   get mayBeOverflow(): boolean {
-    const isServerError =
-      this.status === 500 || (!this.status && this.cause instanceof APIError && !!this.cause.error);
-    return ["refused", "cut", "empty"].includes(this.kind) || (this.kind === "unavailable" && isServerError);
+    if (this.kind === "quota") return isOverflow(this.#refusal);
+    return ["refused", "cut", "empty", "unavailable"].includes(this.kind) && this.status !== 503;
   }
 
   get transient(): boolean {

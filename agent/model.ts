@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type OpenAI from "openai";
 import type { Logger } from "pino";
 import type { AssistantItem, ToolCall } from "../db/history.ts";
-import { ContextSize } from "./context-size.ts";
+import { ContextSize, isRound } from "./context-size.ts";
 import { knownQuirks, lessonsFrom, type Quirk } from "./dialects.ts";
 import { clientFor, type Endpoint } from "./endpoint.ts";
 import { listedSize } from "./listed-size.ts";
@@ -42,8 +42,8 @@ export interface Ask {
 export interface Reply {
   item: AssistantItem;
   tokens: { input: number; cached: number; output: number };
-  /** The endpoint dropped a part of the request without saying so. */
-  requestWasCut: boolean;
+  /** Set where the request met the end of the context and was not refused: the size that this shows. */
+  fullAt?: number;
 }
 
 export interface Model {
@@ -107,9 +107,11 @@ function bodyFor({ model, source, options, quirks }: Target, ask: Ask): Record<s
   return Object.fromEntries(fields.filter(([field, value]) => value != null && !quirks.has(`omit:${field}`)));
 }
 
-function itemOf(draft: Draft, source: string, { tools }: Prompt): AssistantItem {
+function itemOf(draft: Draft, source: string, { tools, items }: Prompt): AssistantItem {
   const reasoning = Object.keys(draft.reasoning).length > 0 ? draft.reasoning : undefined;
-  const names = tools.map(({ name }) => name);
+  // A model goes on calling a tool that it has used, even where it is no longer offered.
+  const used = items.flatMap((item) => (item.role === "assistant" ? item.calls : []));
+  const names = [...new Set([...tools, ...used].map(({ name }) => name))];
   return { role: "assistant", ...readReply(draft, names), source, reasoning };
 }
 
@@ -124,9 +126,18 @@ function costOf({ usage, length }: Draft, body: object): Reply["tokens"] {
   };
 }
 
-/** Gateways to Claude may count cached tokens apart from the rest. */
-function countsAllInput({ usage }: Draft, { input, cached }: Reply["tokens"]): boolean {
-  return !!usage?.prompt_tokens && !usage.cache_read_input_tokens && cached <= input;
+function fullAt(
+  { context }: Target,
+  { prompt, cacheKey }: Ask,
+  draft: Draft,
+  tokens: Reply["tokens"],
+): number | undefined {
+  const { input, cached, output } = tokens;
+  // Gateways to Claude may count cached tokens apart from the rest.
+  if (!draft.usage?.prompt_tokens || draft.usage.cache_read_input_tokens || cached > input) return undefined;
+  if (context.noteAnswer({ prompt, cacheKey, read: input })) return input;
+  const leftNoRoom = isCutOff(draft) && isRound(input + output) && output < input / 10;
+  return leftNoRoom ? input + output : undefined;
 }
 
 export function createModel(settings: ModelSettings, log: Logger, events: ModelEvents = {}): Model {
@@ -172,13 +183,14 @@ export function createModel(settings: ModelSettings, log: Logger, events: ModelE
       const tokens = costOf(draft, body);
       events.onCall?.({ body, draft, tokens });
       const item = itemOf(draft, target.source, ask.prompt);
-      const requestWasCut =
-        countsAllInput(draft, tokens) && target.context.noteAnswer(ask.prompt, tokens.input);
-      // Copied markers would only come again. A model that ran out of tokens has not chosen silence.
-      const mayBeEmpty = (ask.allowEmpty || item.marked) && !isCutOff(draft);
-      if (!item.text && item.calls.length === 0 && !mayBeEmpty)
-        throw new ModelError(requestWasCut ? "overflow" : "empty");
-      return { item, tokens, requestWasCut };
+      const reply = { item, tokens, fullAt: fullAt(target, ask, draft, tokens) };
+      if (item.text || item.calls.length > 0) return reply;
+      if (reply.fullAt) throw new ModelError("overflow");
+      // A model that ran out of tokens has not chosen silence.
+      if (isCutOff(draft) && draft.length > 0) throw new ModelError("exhausted");
+      // Another try would only copy the markers again.
+      if ((ask.allowEmpty || item.marked) && !isCutOff(draft)) return reply;
+      throw new ModelError("empty");
     } catch (error) {
       if (ask.signal.aborted || draft.length > 0 || draft.usage) {
         const { input, output } = costOf(draft, body);

@@ -1,9 +1,16 @@
 /** Getting a step's reply, and settling whether its prose is for the chat. */
 import type { AssistantItem, Item } from "../db/history.ts";
-import { needsReading, owesAnswer, saysSomethingNew } from "./answering.ts";
+import { endsOnNote, heldBackIn, owesAnswer, saysSomethingNew } from "./answering.ts";
 import type { Exchange } from "./ledger.ts";
 import { ModelError } from "./model-error.ts";
-import { meansSilence, shareOfWordsIn } from "./prose.ts";
+import {
+  explainsSilence,
+  isNarration,
+  isSignOff,
+  LONG_PROSE,
+  meansSilence,
+  shareOfWordsIn,
+} from "./prose.ts";
 
 export interface NextReply {
   reply: AssistantItem;
@@ -19,6 +26,7 @@ export interface TurnSoFar {
 }
 
 const UNANSWERED = "Nobody saw an answer to the last message. What is your answer to it?";
+const AFTER_NOTE = "So far the person has had only a note. If an answer is still to come, give it now.";
 const UNSEEN =
   "Nobody saw that. If it is meant for the chat, call send_message; otherwise reply with nothing.";
 
@@ -34,13 +42,15 @@ function isCopyOf(question: Item, reply: AssistantItem): boolean {
 /** A person is waiting, so closing prose is their answer. Without one, the model is asked once more. */
 export async function replyToPerson({ items, exchanges, ask }: TurnSoFar): Promise<NextReply> {
   const last = exchanges.at(-1);
+  const isOwed = owesAnswer(exchanges);
   let reply = await ask(items, !!last);
-  if (owesAnswer(exchanges) && (isEmpty(reply) || isCopyOf(items[0]!, reply))) {
-    // A model that answered beside its call has nothing to add.
-    if (isEmpty(reply) && last?.reply.text && !last.results.some(needsReading))
-      return { reply, speech: last.reply.text };
-    reply = await ask([...items, reply, { role: "user", text: UNANSWERED }], false);
-    if (isEmpty(reply)) throw new ModelError("empty");
+  // The model believes that it has answered, and has nothing to add.
+  const heldBack =
+    isOwed && last && !hasCalls(reply) && (!reply.text || isSignOff(reply.text)) && heldBackIn(last);
+  if (heldBack) return { reply, speech: heldBack };
+  if ((isOwed || endsOnNote(exchanges)) && (isEmpty(reply) || isCopyOf(items[0]!, reply))) {
+    reply = await ask([...items, reply, { role: "user", text: isOwed ? UNANSWERED : AFTER_NOTE }], !isOwed);
+    if (isOwed && isEmpty(reply)) throw new ModelError("empty");
   }
   const speaks = !hasCalls(reply) && saysSomethingNew(reply.text, exchanges);
   return { reply, speech: speaks ? reply.text : "" };
@@ -53,9 +63,18 @@ export async function replyInAutomation({ items, exchanges, ask }: TurnSoFar): P
   const first = await ask(items, true);
   if (!isMessage(first)) return { reply: first, speech: "" };
   if (first.cut) return { reply: first, speech: first.text };
-  const second = await ask([...items, first, { role: "user", text: UNSEEN }], true);
-  if (!isMessage(second)) return { reply: second, speech: "" };
-  // It cannot call the tool, and has not chosen silence. A shorter second try is only an apology.
-  const reply = second.text.length > first.text.length ? second : first;
+  const second = await ask([...items, first, { role: "user", text: UNSEEN }], true).catch(
+    (error: unknown) => {
+      if (error instanceof ModelError) return first;
+      throw error;
+    },
+  );
+  if (!isMessage(second) || [first, second].some(({ text }) => explainsSilence(text)))
+    return { reply: second, speech: "" };
+  // It cannot call the tool, and has not chosen silence. Its second try is mostly an apology.
+  const isFuller =
+    second.text.length > 2 * first.text.length &&
+    (isNarration(first.text) || second.text.length > LONG_PROSE);
+  const reply = isFuller ? second : first;
   return { reply, speech: reply.text };
 }

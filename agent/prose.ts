@@ -6,29 +6,47 @@
 /** Longer than this, prose says something of its own, however it begins. */
 export const LONG_PROSE = 200;
 
-const FILLER = String.raw`(?:(?:ok(?:ay)?|sure|alright|great|got it|now|next|first|хорошо|ладно|конечно|отлично|так|теперь)[,.!]?\s+)*`;
-const PLAN = String.raw`let me(?! know)|let's|i(?:'ll| will|'m going| am going| need| should)|(?:one|just a) (?:moment|sec\w*)|hold on|on it|(?:work|check|look|search|fetch|sav|sett|think|try|runn)ing|сейчас (?:я )?\p{L}+[ую](?:сь)?|секунд\p{L}+|минут\p{L}+|давай(?:те)?|проверю|проверяю|посмотрю|поищу|ищу|запомню|мне нужно`;
-const ANNOUNCEMENT = new RegExp(
-  String.raw`^${FILLER}(?:${PLAN})(?!\p{L})(?:[^.!?:\n]|\.\S)*[.!?:]*$|^[^.!?\n]*(?:…|\.\.\.|:)$`,
-  "iu",
+const anyOf = (...patterns: string[]) => `(?:${patterns.join("|")})(?!\\p{L})`;
+
+const FILLER = anyOf(
+  "ok(?:ay)?|sure|alright|great|perfect|got it|understood|(?:good|great) question|of course|found it",
+  "хорошо|ладно|конечно|отлично|понятно|поняла?|нашла|наш[её]л",
 );
-const THINKING_ALOUD = new RegExp(
-  String.raw`^${FILLER}(?:the (?:user|person)(?:'s)? (?:is ask|ask|want|has|said|request|would)|пользователь (?:спрашивает|хочет|просит))`,
-  "iu",
+const PLAN = anyOf(
+  "let me(?! know)|let's|i(?:'ll| will|'m going| am going| need| should)|we need to|i (?:now )?have (?:all|enough|everything|what)",
+  String.raw`(?:one|just a) (?:moment|sec\w*)|hold on|on it|(?:still )?(?:working on|checking|looking|searching|fetching)`,
+  String.raw`сейчас (?:я )?\p{L}+[ую](?:сь)?|секунд\p{L}+|минут(?:ку|очку)|давай(?:те)?|провер[ия]?ю|посмотрю|поищу|ищу|запомню|мне нужно`,
 );
+const LEAD = `(?:(?:${FILLER}|now|next|first|so|but|and|теперь|но),? )*`;
+const IS_FILLER = new RegExp(`^${FILLER}[.!]*$`, "iu");
+const IS_PLAN = new RegExp(`^${LEAD}${PLAN}(?!.*: .)`, "iu");
+const HAS_PLAN = new RegExp(`(?:^|[.!?,;] )${LEAD}${PLAN}`, "iu");
+const THINKS_ALOUD =
+  /\b(?:the user(?:'s)? (?:is ask|ask|want|said|request|would)|user asks|(?:to|tell) the user\.)|пользователь (?:спрашивает|хочет|просит)/iu;
 
 const SILENCE =
   /^(|no[ _]?(reply|response|message|action|output|updates?)( (is )?(needed|required|sent))?|silen(t|ce)|none|null|empty|nothing( (new|more|else|further))?( (to|worth) (tell|say|send|report|add)(ing)?)?|нечего (сообщ[аи]ть|добавить|сказать)|(сообщ[аи]ть|добавить) нечего|ничего)$/i;
+const EXPLAINS_SILENCE =
+  /(not|n't) (be )?(send|writ|notif)|nothing (\w+ )?(to|worth) (tell|send|report)|no (message|reply|notification|alert) (is |was )?(need|necessary|required|will)|no need to (send|notify|tell)|(stay|remain)\w* (silent|quiet)|не (буду )?(отправ|пис|пиш|сообщ)|нечего/i;
 const SIGN_OFF =
   /^(i('ve| have)? (already |just )?(answered|replied|responded|sent)( to)?( (it|(the|your|my|a) \w+))?( to the (user|chat))?|((the|your) )?(message|answer|reply|response) (has been |was )?(sent|delivered)( successfully)?|sent|(сообщение|ответ) отправлено?|я ответила?)$/i;
 
 const straightened = (text: string) => text.replaceAll("’", "'").trim();
 const bare = (text: string) => straightened(text).replace(/^[\s([<*_"`]+|[.!)\]>*_"`]{1,8}$/g, "");
 
-/** "Let me check…" or "The user wants…": the model's way to the answer, and not the answer. */
+/** Whether a short text says somewhere what the model is about to do, as "I'll look it up" does. */
+export function announcesWork(text: string): boolean {
+  return text.length <= LONG_PROSE && HAS_PLAN.test(straightened(text));
+}
+
+/** "Sure! Let me check." or "The user wants…": the model's way to the answer, with none of the answer. */
 export function isNarration(text: string): boolean {
   const line = straightened(text);
-  return THINKING_ALOUD.test(line) || (line.length <= LONG_PROSE && ANNOUNCEMENT.test(line));
+  // Deeper in a long text, such words are about some other user.
+  if (THINKS_ALOUD.test(line.length <= LONG_PROSE ? line : line.slice(0, 40))) return true;
+  const isEmptyTalk = (sentence: string) =>
+    IS_FILLER.test(sentence) || IS_PLAN.test(sentence) || /(…|\.\.\.|:)$/.test(sentence);
+  return line.length <= LONG_PROSE && line.split(/(?<=[.!?])\s+|\n+/).every(isEmptyTalk);
 }
 
 /** Many models cannot reply with nothing, and write "(nothing)" or "No reply needed." */
@@ -36,9 +54,14 @@ export function meansSilence(text: string): boolean {
   return SILENCE.test(bare(text));
 }
 
-/** "I have sent the answer.", which is meant for Skye's own machinery. */
+/** "No rain is due, so I am not sending anything." */
+export function explainsSilence(text: string): boolean {
+  return text.length <= LONG_PROSE && EXPLAINS_SILENCE.test(straightened(text));
+}
+
+/** "I have sent the answer." or "NO_REPLY", which is meant for Skye's own machinery. */
 export function isSignOff(text: string): boolean {
-  return SIGN_OFF.test(bare(text));
+  return SIGN_OFF.test(bare(text)) || (/^[([<]|_/.test(text) && meansSilence(text));
 }
 
 /** The same but for case, spacing and a final stop. */

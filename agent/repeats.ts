@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { ToolCall, ToolItem } from "../db/history.ts";
 import { argumentsOf, attachesFiles, finalOf } from "./arguments.ts";
 import type { Exchange } from "./ledger.ts";
-import { isNarration, isSameText } from "./prose.ts";
+import { isNarration, isSameText, shareOfWordsIn } from "./prose.ts";
 import type { Tool } from "./tool.ts";
 
 type ToolOf = (call: ToolCall) => Tool | undefined;
@@ -11,7 +11,8 @@ type ToolOf = (call: ToolCall) => Tool | undefined;
 /** One more try of a failed call is fair. A call that works gets another, since it may be polling. */
 const REPEATS_OF_FAILURE = 2;
 const REPEATS_OF_SUCCESS = 3;
-const MAX_UNMARKED_MESSAGES = 3;
+/** Messages in a row without `final`, after which the model is taken to have finished. */
+const MAX_UNMARKED = { alike: 3, any: 8 };
 
 function answeredCalls(exchanges: Exchange[]): { call: ToolCall; result: ToolItem }[] {
   return exchanges.flatMap(({ reply, results }) =>
@@ -29,11 +30,18 @@ function isSameCall(one: ToolCall, other: ToolCall): boolean {
   return !!args && isDeepStrictEqual(args, argumentsOf(other));
 }
 
+function textOf(call: ToolCall): string {
+  const { text = "" } = argumentsOf(call) ?? {};
+  return typeof text === "string" ? text : JSON.stringify(text);
+}
+
 function isSameMessage(one: ToolCall, other: ToolCall): boolean {
-  const [first, second] = [one, other].map(argumentsOf);
-  if (one.name !== other.name || !isDeepStrictEqual(first?.files ?? [], second?.files ?? [])) return false;
-  const textOf = (text: unknown = "") => (typeof text === "string" ? text : JSON.stringify(text));
-  return isSameText(textOf(first?.text), textOf(second?.text));
+  const [first, second] = [one, other]
+    .map(argumentsOf)
+    .map((args) => (attachesFiles(args) ? args?.files : []));
+  return (
+    one.name === other.name && isDeepStrictEqual(first, second) && isSameText(textOf(one), textOf(other))
+  );
 }
 
 /** What to tell the model in place of running a call whose effect has already been had. */
@@ -46,6 +54,9 @@ export function alreadyDone(call: ToolCall, exchanges: Exchange[], toolOf: ToolO
   for (const { call: before, result } of answeredCalls(earlier).reverse()) {
     if (result.status === "error" || result.status === "awaiting" || result.repeat) continue;
     if (effect === "send" && isSameMessage(call, before)) return "Already sent, so not sent again.";
+    // Messages that are written together may have a refrain.
+    if (result.status === "sent" && effect === "send" && exchanges.at(-1)!.reply.calls.includes(before))
+      return undefined;
     if (isSameCall(call, before)) return `Already done, so not done again: ${result.text}`;
     // After another change, the same call may have another effect.
     const isChange = ["database", "external"].includes(toolOf(before)?.effect ?? "");
@@ -63,6 +74,24 @@ export function isOldResult(call: ToolCall, result: ToolItem, exchanges: Exchang
   );
 }
 
+const hasFailed = ({ results }: Exchange) => results.some(({ status }) => status === "error");
+
+/** The steps at the end that all match. */
+function lastSteps(exchanges: Exchange[], matches: (exchange: Exchange) => boolean): Exchange[] {
+  return exchanges.slice(exchanges.findLastIndex((step) => step.results.length === 0 || !matches(step)) + 1);
+}
+
+/** Whether a model that leaves out `final` has begun to say the same again. */
+function hasSaidAll(exchanges: Exchange[], toolOf: ToolOf): boolean {
+  const isUnmarked = (call: ToolCall) =>
+    toolOf(call)?.effect === "send" && finalOf(argumentsOf(call)) === undefined;
+  const steps = lastSteps(exchanges, (step) => !hasFailed(step) && step.reply.calls.every(isUnmarked));
+  const [last = "", before] = steps.map(({ reply }) => reply.calls.map(textOf).join("\n")).reverse();
+  if (before === undefined || isNarration(last)) return false;
+  if (isSameText(last, before) || steps.length >= MAX_UNMARKED.any) return true;
+  return steps.length >= MAX_UNMARKED.alike && shareOfWordsIn(last, before) >= 0.7;
+}
+
 /**
  * `finished`: the model has answered, and only failed to say so. `circling`: it is to be warned.
  * `stuck`: it was warned, and went on.
@@ -71,26 +100,15 @@ export function progressOf(
   exchanges: Exchange[],
   toolOf: ToolOf,
 ): "moving" | "finished" | "circling" | "stuck" {
-  const lastSteps = (matches: (exchange: Exchange) => boolean) =>
-    exchanges.slice(
-      exchanges.findLastIndex((exchange) => exchange.results.length === 0 || !matches(exchange)) + 1,
-    );
-  const isMessage = (call: ToolCall) => toolOf(call)?.effect === "send";
-  const hasFailed = ({ results }: Exchange) => results.some(({ status }) => status === "error");
-
-  const unmarked = lastSteps(
-    (exchange) =>
-      !hasFailed(exchange) &&
-      exchange.reply.calls.every((call) => isMessage(call) && finalOf(argumentsOf(call)) === undefined),
-  );
-  const repeated = lastSteps(({ results }) => results.every(({ repeat }) => repeat));
-  const last = repeated.at(-1) ?? unmarked.slice(MAX_UNMARKED_MESSAGES - 1).at(-1);
+  if (hasSaidAll(exchanges, toolOf)) return "finished";
+  const repeated = lastSteps(exchanges, ({ results }) => results.every(({ repeat }) => repeat));
+  const last = repeated.at(-1);
   if (!last) return "moving";
-  const texts = last.reply.calls.filter(isMessage).map((call) => argumentsOf(call)?.text);
-  if (!hasFailed(last) && texts.some((text) => typeof text !== "string" || !isNarration(text)))
-    return "finished";
-
-  const allowed = hasFailed(last) || texts.length > 0 ? REPEATS_OF_FAILURE : REPEATS_OF_SUCCESS;
+  const messages = last.reply.calls.filter((call) => toolOf(call)?.effect === "send");
+  const allowed =
+    hasFailed(last) || messages.length === last.reply.calls.length ? REPEATS_OF_FAILURE : REPEATS_OF_SUCCESS;
   if (repeated.length < allowed) return "moving";
-  return repeated.length === allowed ? "circling" : "stuck";
+  if (repeated.length === allowed) return "circling";
+  // Told to answer, it gave the same message, so that is its answer.
+  return !hasFailed(last) && messages.some((call) => !isNarration(textOf(call))) ? "finished" : "stuck";
 }

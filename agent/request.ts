@@ -106,3 +106,14 @@ export function toMessages(prompt: Prompt, source: string, quirks: Set<Quirk>): 
 export function toFunction({ name, description, parameters }: Tool): object {
   return { type: "function", function: { name, description, parameters } };
 }
+
+/** The words of a request, without its schemas and reasoning. */
+export function textOf({ system, tools, items }: Prompt): string {
+  const calls = items.flatMap((item) => (item.role === "assistant" ? item.calls : []));
+  return [
+    system,
+    ...tools.map(({ description }) => description),
+    ...items.map(({ text }) => text),
+    ...calls.map((call) => call.arguments),
+  ].join(" ");
+}

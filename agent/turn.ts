@@ -5,7 +5,7 @@ import type { Db } from "../db/database.ts";
 import { notice, type Notice } from "../db/notices.ts";
 import { charge } from "../db/usage.ts";
 import { maskSecrets } from "../db/vault.ts";
-import { annotate, unsentAnswers } from "./answering.ts";
+import { annotate, mustTellOfProse, unsentAnswers } from "./answering.ts";
 import { createAsker, type Asker, type AskOptions } from "./asker.ts";
 import type { Assistant } from "./assistant.ts";
 import { runCalls } from "./calls.ts";
@@ -205,7 +205,8 @@ class Turn {
         exchange,
       );
       const { ends } = await this.#timed("tools", calls);
-      if (ends) return this.#finish();
+      const hasStepLeft = done.length + 1 < this.#assistant.maxSteps && !this.#quotaRefusal();
+      if (ends && !(hasStepLeft && mustTellOfProse(ledger.exchanges()))) return this.#finish();
       await ledger.commit();
     }
   }

@@ -121,8 +121,66 @@ check([
   ],
   ["a missing final, then nothing", [unmarked("Paris."), {}], ["Paris."]],
   ["a missing final on a note", [unmarked("Un instant"), recall, say("Paris.")], ["Un instant", "Paris."]],
-  ["a missing final for ever", ["A", "B", "C", "D"].map(unmarked), ["A", "B", "C"], 3],
-  ["a final that is never true", [note("Paris.")], ["Paris."], 2],
+  [
+    "a missing final for ever",
+    ["It is Paris.", "Paris it is.", "So it is Paris.", "Yes."].map(unmarked),
+    ["It is Paris.", "Paris it is.", "So it is Paris."],
+    3,
+  ],
+  [
+    "a missing final on each of many parts",
+    [...["A", "B", "C"].map(unmarked), say("D")],
+    ["A", "B", "C", "D"],
+  ],
+  [
+    "a missing final, then a one-word answer",
+    [unmarked("I checked for overdue items."), prose("None.")],
+    ["I checked for overdue items.", "None."],
+  ],
+  [
+    "a repeated note does not end the work",
+    [note("Ich schaue."), recall, note("Ich schaue."), remember, say("Um 9.")],
+    ["Ich schaue.", "Um 9."],
+  ],
+  ["a refrain is no repeat", [together(note("La"), note("Verse"), say("La"))], ["La", "Verse", "La"]],
+  [
+    "a note and then nothing is asked about",
+    [note("One moment…"), {}, prose("Paris.")],
+    ["One moment…", "Paris."],
+  ],
+  [
+    "a message that was held back goes out if the model stands by it",
+    [together(recall, say("Paris.")), prose("I have answered.")],
+    ["Paris."],
+  ],
+  ["a message under another key", [call("send_message", { message: "Paris.", final: true })], ["Paris."]],
+  [
+    "short prose beside the final message is left to the model",
+    [beside("17 × 23 = 391.", say("More?")), say("391.")],
+    ["More?", "391."],
+  ],
+  ["which may leave it unsent", [beside("Ich habe es.", say("Um 9.")), prose("Understood.")], ["Um 9."]],
+  [
+    "a preamble costs no request",
+    [beside("Perfect! I have all the information I need.", say("At 9."))],
+    ["At 9."],
+  ],
+  [
+    "a guess before a search stays private",
+    [beside("I believe that the shop opens at 8 on most days, but I'll verify that.", recall), say("At 9.")],
+    ["At 9."],
+  ],
+  [
+    "a cut-off message in tags",
+    [{ ...prose("<function=send_message><parameter=text>It is 1"), finish: "length" }],
+    ["It is 1…", CUT_OFF],
+  ],
+  [
+    "a cut-off message in Python",
+    [{ ...prose('[send_message(text="It is a=1'), finish: "abort" }],
+    ["It is a=1…", CUT_OFF],
+  ],
+  ["a final that is never true", [note("Paris.")], ["Paris."], 4],
   ["the same message twice in one step", [together(say("Paris."), say("paris"))], ["Paris."]],
   ["the same search and answer again and again", [together(recall, say("Paris."))], ["Paris."], 2],
 
@@ -179,7 +237,7 @@ t.test("a note goes out before the slow work of its step", async (t) => {
 t.test("a file that has changed is sent again under the same words", async (t) => {
   const step = (content) =>
     together(call("write_file", { path: "a.txt", content }), say("Here", { files: "a.txt", final: false }));
-  const { texts } = await turn(step("one"), step("two"), {});
+  const { texts } = await turn(step("one"), step("two"), say("Done."));
   t.equal(texts.filter((text) => text === "Here").length, 2);
 });
 

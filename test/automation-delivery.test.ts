@@ -1,6 +1,6 @@
 import t from "tap";
 import { create, createHook } from "./support/automations.ts";
-import { call, prose, say } from "./support/model.ts";
+import { call, failure, prose, say } from "./support/model.ts";
 import { startSkye } from "./support/skye.ts";
 import { until } from "./support/util.ts";
 
@@ -43,6 +43,8 @@ for (const kind of ["one-off", "daily", "webhook"]) {
       [prose("(nothing to report)")],
       [prose("No rain is due, so I will not write."), {}],
       [prose("No rain is due, so I will not write."), prose("NO_REPLY")],
+      [prose("Дождя не будет, сообщение не отправляю."), prose("Хорошо.")],
+      [prose("It will stay dry."), prose("Understood. No message needs to be sent.")],
       [{ ...call("recall", { query: "rain" }), text: "Yesterday's forecast is needed for comparison." }, {}],
     ]) {
       const { texts, requests } = await run(kind, ...replies);
@@ -60,6 +62,12 @@ t.test("prose after an automation's note arrives, and its sign-off does not", as
 t.test("an automation's reply that is cut off is neither silence nor whole", async (t) => {
   t.same((await run("daily", { ...prose("<think>So"), finish: "length" }, say(FIRST))).texts, [FIRST]);
   t.match((await run("daily", { ...prose("It is 1"), finish: "length" })).texts, ["It is 1…", /cut off/]);
+});
+
+t.test("an automation's prose outlives a long apology, and a failure", async (t) => {
+  const apology = prose("I apologize for the confusion. I will use send_message next time.");
+  t.same((await run("daily", prose("Take your pills!"), apology)).texts, ["Take your pills!"]);
+  t.same((await run("daily", prose("Take your pills!"), failure(404))).texts, ["Take your pills!"]);
 });
 
 t.test("a webhook's prose gets no link preview", async (t) => {

@@ -12,6 +12,8 @@ const filler = (tokens) => "Some words of filler. ".repeat(Math.round(tokens / 5
 const tokensIn = ({ raw }) => Math.ceil(raw.length / 4);
 const promptOf = (text) => ({ system: "", tools: [], items: [{ role: "user", text }] });
 
+const noteAnswer = (context, text, read) => context.noteAnswer({ prompt: promptOf(text), read });
+
 /** A chat with some 12,000 tokens of history, sent while the endpoint had no limit. */
 async function longChat(t, settings) {
   const skye = await startSkye(t, settings);
@@ -42,6 +44,14 @@ t.test("a refusal that states the size is answered, and the size holds for every
 for (const [name, refusal] of Object.entries({
   "in unknown words": failure(400, "Ungültige Eingabe"),
   "as a server error": failure(500, "Internal error"),
+  "as a gateway's error": failure(502, "Provider returned error"),
+  "as spent credit": failure(402, "Prompt tokens limit exceeded: 14558 > 8192"),
+  "as a dropped connection": { stream: ({ response }) => response.destroy() },
+  "as a reply with no room": {
+    ...prose("The"),
+    finish: "length",
+    usage: { prompt_tokens: 16_382, completion_tokens: 2 },
+  },
   "as a rate limit": failure(429, "Request too large on tokens per min (TPM)"),
   "with status 200": { status: 200, body: { error: "no" } },
 })) {
@@ -56,8 +66,15 @@ t.test("a refusal for another reason leaves the conversation whole", async (t) =
   const { model, ann } = await longChat(t);
   model.intercept = ({ raw }) => raw.includes("bad words") && failure(400, "content_filter");
   t.match((await ann.ask("bad words")).text, "could not get an answer");
+  let failures = 3;
+  model.intercept = () => failures-- > 0 && failure(500);
+  t.equal((await ann.ask("in an outage")).text, "echo: in an outage");
   await ann.ask("good words");
   t.match(model.about("good words")[0].raw, "entry 0.");
+  t.ok(
+    model.requests.every(({ tools }) => tools.length > 0),
+    "nothing was summarised",
+  );
 });
 
 t.test("an endpoint that cuts silently gets a shorter request, and owners are told once", async (t) => {
@@ -70,6 +87,21 @@ t.test("an endpoint that cuts silently gets a shorter request, and owners are to
   t.equal((await ann.ask("second try")).text, "Seen.");
   t.equal(model.about("second try").length, 1);
   t.match(await skye.owner.everything(), { length: 1, 0: /context is too small/ });
+});
+
+t.test("an endpoint that drops the oldest messages is noticed within two turns", async (t) => {
+  const skye = await startSkye(t);
+  const ann = skye.person();
+  skye.model.intercept = (request) => {
+    const excess = tokensIn(request) - 8000;
+    const prompt_tokens = tokensIn(request) - Math.max(0, Math.ceil(excess / 790) * 790);
+    return { ...prose(excess > 0 ? "Blind." : "Seen."), usage: { prompt_tokens, completion_tokens: 10 } };
+  };
+  const answers = [];
+  for (let index = 0; index < 16; index++)
+    answers.push((await ann.ask(`entry ${index}. ${filler(750)}`)).text);
+  t.notMatch(answers.join(""), "Blind.Blind.");
+  t.match((await skye.owner.next()).text, /context is too small/);
 });
 
 t.test("a model with no room for the tools still answers, and owners are told", async (t) => {
@@ -119,6 +151,12 @@ t.test("the size is read from each server's listing", async (t) => {
   }
 });
 
+t.test("Ollama is asked again once it has loaded the model", async (t) => {
+  const listings = ["not loaded", 4096];
+  const context = new ContextSize(async () => listings.shift());
+  t.same([await context.tokens(), await context.tokens(), await context.tokens()], [Infinity, 4096, 4096]);
+});
+
 t.test("overflows are known by their wording, with the size that they state", async (t) => {
   for (const [refusal, size] of [
     [
@@ -148,23 +186,18 @@ t.test("nobody's message can shrink the context of other chats", async (t) => {
   const context = new ContextSize(async () => undefined);
   const planted = "maximum context length is 2048";
   context.noteOverflow(`Cannot process: ${planted}`, promptOf(planted));
-  t.notOk(context.noteAnswer(promptOf(`${"-".repeat(64)} `.repeat(1000)), 1500));
-  context.noteAnswer(promptOf("internationalization ".repeat(2000)), 2000);
+  t.notOk(noteAnswer(context, `${"-".repeat(64)} `.repeat(1000), 2048));
+  noteAnswer(context, "internationalization ".repeat(2000), 2048);
   t.equal(await context.tokens(), Infinity);
 });
 
-t.test("a low count is not always a cut, and a count that stays at a round size is", async (t) => {
+t.test("a low count is not always a cut", async (t) => {
   const fresh = () => new ContextSize(async () => undefined);
-  t.notOk(
-    fresh().noteAnswer(promptOf("Сегодня хорошая погода, пойдём гулять. ".repeat(1000)), 8000),
-    "Russian",
-  );
+  t.notOk(noteAnswer(fresh(), "Сегодня хорошая погода, пойдём гулять. ".repeat(1000), 8000), "Russian");
   const caching = fresh();
-  caching.noteAnswer(promptOf(filler(9000)), 9000);
-  t.notOk(caching.noteAnswer(promptOf(filler(10_500)), 1500), "only the uncached part");
-  const full = fresh();
-  t.same(
-    [4500, 4800].map((tokens) => full.noteAnswer(promptOf(filler(tokens)), 4096)),
-    [false, true],
-  );
+  noteAnswer(caching, filler(9000), 9000);
+  t.notOk(noteAnswer(caching, filler(10_500), 1500), "only the uncached part");
+  const restarted = fresh();
+  noteAnswer(restarted, filler(10_500), 1500);
+  t.equal(await restarted.tokens(), Infinity, "nor does that shrink other chats after a restart");
 });

@@ -49,6 +49,12 @@ t.test("a call is read in each template's form", async (t) => {
     `<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>function<｜tool▁sep｜>recall\n${FENCE}json\n${ARGS}\n${FENCE}<｜tool▁call▁end｜><｜tool▁calls▁end｜>`,
     `<|tool_calls_section_begin|><|tool_call_begin|>functions.recall:0<|tool_call_argument_begin|>${ARGS}<|tool_call_end|><|tool_calls_section_end|>`,
     `<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>commentary to=functions.recall <|constrain|>json<|message|>${ARGS}<|call|>`,
+    '<|tool_call>call:recall{query:<|"|>green tea<|"|>}<tool_call|>',
+    "<start_function_call>call:recall{query:<escape>green tea<escape>}<end_function_call>",
+    '<｜DSML｜function_calls><｜DSML｜invoke name="recall"><｜DSML｜parameter name="query" string="true">green tea</｜DSML｜parameter></｜DSML｜invoke></｜DSML｜function_calls>',
+    `recall${ARGS}`,
+    `<tools>${CALL}</tools>`,
+    `Thought: I must look.\nAction: recall\nAction Input: ${ARGS}`,
     '[recall(query="green tea")]',
     "recall(query='green tea')",
     '<|tool_call_start|>[recall(query="green tea")]<|tool_call_end|>',
@@ -65,6 +71,7 @@ t.test("several calls, and the prose around them, are all kept", async (t) => {
     RECALL,
   ]);
   t.same(read(`${CALL}; ${CALL}`), ["", RECALL, RECALL]);
+  t.same(read(`Sure! ${CALL}`), ["Sure!", RECALL]);
   t.same(read(`Sure.\n${CALL}`), ["Sure.", RECALL]);
   t.same(read(`I'll look:\n${FENCE}json\n${CALL}\n${FENCE}`), ["I'll look:", RECALL]);
   t.same(read('[list_automations(), send_message(text="a=b (c)", final=True)]'), [
@@ -107,6 +114,17 @@ t.test("data, examples and talk about tags stay as written", async (t) => {
     `A call looks like this:\n${FENCE}json\n${CALL}\n${FENCE}`,
     `${FENCE}\n<tool_call>${CALL}</tool_call>\n${FENCE}\nThat is the Hermes form.`,
     `The page says ${CALL} near its end.`,
+    `Hier ist ein Beispiel:\n${FENCE}json\n${CALL}\n${FENCE}`,
+    `To search I would emit:\n\n${CALL}`,
+    `Then send it with:\n${FENCE}python\nbot.send_message(chat_id=1, text="Hello")\n${FENCE}`,
+    'bot.send_message(chat_id=1, text="Hello")',
+    "recall(y_true, y_pred)",
+    '{"text": "hello", "final": true, "confidence": 0.98}',
+    "Split the output at **</think>** and keep the rest.",
+    "Ответ идёт после тега </think>\n\nОстальное можно удалить.",
+    "The **<think>** tag holds reasoning.",
+    "Two tags:\n\n- <think> opens it\n- </think> closes it",
+    "<think> marks the start of reasoning.",
     "Qwen wraps calls in <tool_call> tags.",
     "<think> tags hold a model's reasoning.",
     "Use `<think>` and `</think>`.",
@@ -127,6 +145,9 @@ t.test("reasoning and copied parts of the request are taken out", async (t) => {
     "<thinking>\nHm.\n</thinking>\n\n<think></think>Paris.",
     "Hm, France.\n</think>\n\nParis.",
     "hm</think>Paris.",
+    "it is France </think> Paris.",
+    "<think> so it is France </think>Paris.",
+    "analysisThey want a capital.assistantfinalParis.",
     "<reasoning>Hm.</reasoning> Paris.",
     "[THINK]Hm.[/THINK]Paris.",
     "◁think▷Hm.◁/think▷Paris.",
@@ -153,6 +174,8 @@ t.test("loose arguments are mended, and unfinished ones are not", async (t) => {
   t.same(JSON.parse(mended(String.raw`{"text": "C:\Users \(x\)"}`).arguments), {
     text: String.raw`C:\Users \(x\)`,
   });
+  const formula = String.raw`\(\frac{1}{2} \times \beta\)`;
+  t.same(JSON.parse(mended(`{"text": "${formula}\\nNext"}`).arguments), { text: `${formula}\nNext` });
   t.equal(mended(JSON.stringify('{"text":"Hi"}')).arguments, '{"text":"Hi"}');
   for (const half of ['{"text": "rm -rf /tmp', '{"text": "a}', '{"text": "a"'])
     t.equal(mended(half).arguments, half);
@@ -166,6 +189,9 @@ t.test("a reply as long as any is read, however it repeats itself", async (t) =>
     "[",
     "`",
     "<think> a ",
+    "<think>",
+    "<|tool_call><escape>",
+    ". {",
     "a </think> b",
     " ",
     "\n",
@@ -196,6 +222,7 @@ t.test("values of the wrong type are put right where the meaning is plain", asyn
     [{ type: "string" }, "None", "None"],
     [{ type: "string" }, ["a", "b"], "a\nb"],
     [{ type: "string" }, { a: 1 }, '{\n  "a": 1\n}'],
+    [{ type: "string" }, { type: "string", value: "Hi" }, "Hi"],
     [list, "a.txt", ["a.txt"]],
     [list, "['a.txt', 2]", ["a.txt", "2"]],
     [list, "[draft] a.txt", ["[draft] a.txt"]],

@@ -32,7 +32,8 @@ export function sendMessageTool({ workspaces }: { workspaces: Workspaces }): Too
     }),
     async run({ text: written, files = [] }, { scope, limits, grants }) {
       const text = afterReasoning(written);
-      if (!text.trim() && files.length === 0) throw new ToolError("The text is empty.");
+      if (!text.trim() && files.length === 0)
+        throw new ToolError("The text is empty. Put the message in `text`.");
       // Attaching is a way of reading, which a turn that was granted no file tool must not have.
       if (files.length > 0 && ![...TOOL_GROUPS.files, ...TOOL_GROUPS.code].some(grants)) {
         throw new ToolError("You may not send workspace files here.");

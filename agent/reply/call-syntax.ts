@@ -10,8 +10,8 @@ export interface Reading {
   length: number;
 }
 
-const BEFORE_NAME = String.raw`<function(?:=| name=")|<invoke name="|function<｜tool▁sep｜>|print\(`;
-const AFTER_NAME = String.raw`"?>|\[ARGS\]|<｜tool▁sep｜>|<\|tool_call_argument_begin\|>| ?(?:<\|constrain\|>)?(?:json)?<\|message\|>`;
+const BEFORE_NAME = String.raw`<function(?:=| name=")|<invoke name="|function<｜tool▁sep｜>|print\(|call:|Action: `;
+const AFTER_NAME = String.raw`"?>|\nAction Input:|\[ARGS\]|<｜tool▁sep｜>|<\|tool_call_argument_begin\|>| ?(?:<\|constrain\|>)?(?:json)?<\|message\|>`;
 const NAME = new RegExp(
   String.raw`^(?:${BEFORE_NAME})?([\w.-]+)(?::\d+)?(?:${AFTER_NAME})?\s*(?:\x60{3}json\s*)?`,
 );
@@ -27,7 +27,7 @@ function callsInJson(value: unknown): WrittenCall[] | undefined {
   if (!isRecord(value)) return undefined;
   const inner = value.tool_calls ?? value.tool_call ?? value.function_call ?? value.function;
   if (typeof inner === "object") return callsInJson(inner);
-  if (typeof value.text === "string" && "final" in value)
+  if (/^final,text$|^files,final,text$/.test(Object.keys(value).sort().join()))
     return [{ name: "send_message", arguments: JSON.stringify(value) }];
   const { name = value.tool ?? value.tool_name ?? value.function ?? value.action } = value;
   const args = value.arguments ?? value.parameters ?? value.args ?? value.input ?? value.action_input;
@@ -49,23 +49,29 @@ function readJson(text: string): Reading | undefined {
   return { calls: [{ name, arguments: isLast ? args : text.slice(head.length) }], length: text.length };
 }
 
-/** `(text="Hi", final=True)` becomes `{"text": "Hi", "final": True}`. */
+/** `text="Hi", final=True` becomes `"text":"Hi", "final":True`. */
 function keywordsToJson(list: string): string {
-  const inner = list.slice(1, -1).trim();
-  if (inner.startsWith("{")) return inner;
-  const keywords = new RegExp(String.raw`${QUOTED}|\b(\w+)\s*=`, "g");
-  return `{${inner.replace(keywords, (whole, name?: string) => (name ? `"${name}":` : whole))}}`;
+  const keywords = new RegExp(String.raw`${QUOTED}|"[^]*|\b(\w+)\s*=`, "g");
+  return list.replace(keywords, (whole, name?: string) => (name ? `"${name}":` : whole));
 }
 
 function readArguments(text: string): { json: string; length: number } | undefined {
   if (/^[{(]/.test(text)) {
     const list = bracketedAt(text, 0);
-    if (!list) return { json: text, length: text.length };
-    return { json: list.startsWith("(") ? keywordsToJson(list) : list, length: list.length };
+    if (!list)
+      return { json: text.startsWith("(") ? `{${keywordsToJson(text.slice(1))}` : text, length: text.length };
+    if (list.startsWith("{")) return { json: list, length: list.length };
+    const inner = list.slice(1, -1).trim();
+    return { json: inner.startsWith("{") ? inner : `{${keywordsToJson(inner)}}`, length: list.length };
   }
   const tagged = [...text.matchAll(TAGGED_ARGUMENT)];
   const length = tagged.reduce((sum, [whole]) => sum + whole.length, 0);
-  if (/^\s*<(parameter|arg_key)/.test(text.slice(length))) return { json: text, length: text.length };
+  const [unclosed, name, start = ""] =
+    /^\s*<(?:parameter(?:=| name=")?|arg_key>)(\w*)[^>]*>?(?:\s*<arg_value>)?\n?([^]*)/.exec(
+      text.slice(length),
+    ) ?? [];
+  // JSON that stops at the same place.
+  if (unclosed) return { json: JSON.stringify({ [name!]: start }).slice(0, -2), length: text.length };
   if (tagged.length === 0 && !text.startsWith("</")) return undefined;
   const entries = tagged.map(([, parameter, key, value]) => [parameter ?? key, value]);
   return { json: JSON.stringify(Object.fromEntries(entries)), length };

@@ -8,7 +8,8 @@ import { isRecord, parseLoosely } from "./loose-json.ts";
 import { afterReasoning, hasRequestMarkers, withoutStrayTags } from "./stray-tags.ts";
 import { takeTextCalls } from "./text-calls.ts";
 
-const CUT_OFF = /length|max_(output_)?tokens|context_window|content_filter|safety|recitation/i;
+const CUT_OFF =
+  /length|max_(output_)?tokens|context_window|content_filter|safety|recitation|insufficient|abort/i;
 
 export const isCutOff = ({ finishReason = "" }: Draft): boolean => CUT_OFF.test(finishReason);
 
@@ -16,7 +17,7 @@ export const isCutOff = ({ finishReason = "" }: Draft): boolean => CUT_OFF.test(
 function toolCalled(name: string, tools: string[]): string | undefined {
   if (tools.includes(name)) return name;
   const plain = (text: string) => text.toLowerCase().replace(/[^a-z\d]/g, "");
-  const meant = plain(name.split("<")[0]!.split(".").at(-1)!);
+  const meant = plain(name.split("<")[0]!.replace(/^(functions?|tools?|default_api)\./, ""));
   const matches = tools.filter((tool) => plain(tool) === meant);
   return matches.length === 1 ? matches[0] : undefined;
 }
@@ -27,6 +28,16 @@ function mendArguments(written: string): string {
   const value = parseLoosely(written);
   const args = typeof value === "string" ? parseLoosely(value) : value;
   return isRecord(args) ? JSON.stringify(args) : written;
+}
+
+/** A message under another key than `text` is still the message. */
+function withText(call: ToolCall): ToolCall {
+  const args =
+    call.name === "send_message" && !call.arguments.includes('"text"') && parseArguments(call.arguments);
+  if (!args) return call;
+  const { message, content, ...rest } = args;
+  const text = message ?? content;
+  return text === undefined ? call : { ...call, arguments: JSON.stringify({ text, ...rest }) };
 }
 
 /** The arguments that send what there is of a message that stops in mid-text. */
@@ -65,11 +76,13 @@ export function readReply(
   const text = withoutStrayTags(parted.prose);
   // Some servers parse a call and leave its text in the reply too.
   const parsed = draft.calls.filter((call) => call.name);
-  const calls = withIds(parsed.length > 0 ? parsed : parted.calls).map((call) => ({
-    ...call,
-    name: toolCalled(call.name, tools) ?? call.name,
-    arguments: mendArguments(call.arguments.trim() || "{}"),
-  }));
+  const calls = withIds(parsed.length > 0 ? parsed : parted.calls)
+    .map((call) => ({
+      ...call,
+      name: toolCalled(call.name, tools) ?? call.name,
+      arguments: mendArguments(call.arguments.trim() || "{}"),
+    }))
+    .map(withText);
 
   const reply = { text, calls, ...(hasRequestMarkers(parted.prose) && ({ marked: true } as const)) };
   if (!isCutOff(draft)) return reply;

@@ -25,17 +25,20 @@ function parse(json: () => string): unknown {
   }
 }
 
+/** One escape that JSON lacks, as in `\(x\)`, shows that `\frac` and `\times` are not escapes either. */
+function withBackslashesKept(json: string): string {
+  const escapes = /\\(u[\da-fA-F]{4}|["'\\/n]|[bfrt](?![a-z])|([bfrt]))?/g;
+  if (json.matchAll(escapes).every(([, valid]) => valid)) return json;
+  return json.replace(escapes, (whole, valid, doubtful) => (valid && !doubtful ? whole : `\\${whole}`));
+}
+
 /** Undefined for a value that stops short: mended, half a command or file would pass for the whole. */
 export function parseLoosely(text: string): unknown {
   const exact = parse(() => text);
   if (exact !== undefined) return exact;
   const trimmed = text.trim();
   if (!/^[{[]/.test(trimmed) || bracketedAt(trimmed, 0) !== trimmed) return undefined;
-  // The repair would drop the backslash of `C:\Users` or `\(x\)`.
-  const escaped = trimmed.replace(/\\(u[\da-fA-F]{4}|["'\\/bfnrt])?/g, (whole, valid) =>
-    valid ? whole : "\\\\",
-  );
-  return parse(() => jsonrepair(escaped));
+  return parse(() => jsonrepair(withBackslashesKept(trimmed)));
 }
 
 export function isRecord(value: unknown): value is Record<string, unknown> {

@@ -3,27 +3,35 @@
 /** Markdown code, where any tag is meant as written. */
 export const CODE = "```[^]*?(?:```|(?![^]))|`[^`\\n]+`";
 
-const OPEN = String.raw`<(?:\w+:)?think(?:ing)?>(?! (?:tags?|is|and|тег|это|—) )|\[THINK\]|◁think▷|<\|channel\|>analysis<\|message\|>|<\|channel>thought`;
+const OPEN = String.raw`<(?:\w+:)?think(?:ing)?>|\[THINK\]|◁think▷|<\|channel\|>analysis<\|message\|>|<\|channel>thought`;
 const CLOSE = String.raw`</(?:\w+:)?think(?:ing)?>|\[/THINK\]|◁/think▷|<\|end\|>|<channel\|>`;
+/** A tag that goes on with a space or a stop, as in "<think> opens the reasoning", is being talked about. */
+const BLOCK = String.raw`(?:${OPEN})(?![ *.,])[^]*?(?:${CLOSE}|$)`;
 
-/** Names that people also use in their own markup count only at the very start, and only when closed. */
-const LEADING = new RegExp(
-  String.raw`^(?:\s*(?:(?:${OPEN})[^]*?(?:${CLOSE}|$)|<(thoughts?|reasoning|reflection|scratchpad)>[^]*?</\1>))+`,
-  "i",
-);
+const LEADING_FORMS = [
+  String.raw`(?:${OPEN})(?! (?:and|и) )[^]*?(?:${CLOSE})`,
+  BLOCK,
+  // Names that people also use in their own markup count only here, and only when closed.
+  String.raw`<(thoughts?|reasoning|reflection|scratchpad)>[^]*?</\1>`,
+  // What is left of gpt-oss's channels where a server drops special tokens.
+  String.raw`analysis\p{Lu}[^]*?assistantfinal`,
+];
+const LEADING = new RegExp(String.raw`^(?:\s*(?:${LEADING_FORMS.join("|")}))+`, "u");
+const LATER = new RegExp(String.raw`(${CODE})|(?<=\n|[.!?] ?)${BLOCK}`, "gu");
+
 /** A string in a call that is written as text. */
 export const JSON_VALUE = String.raw`": ?"[^"\\\n]*(?:\\.[^"\\\n]*)*"`;
-const ANY_TAG = new RegExp(`${CODE}|${JSON_VALUE}|(?<open>${OPEN})|(?<close>${CLOSE})`, "gi");
-/** After a word and a space, as in "R1 writes <think> first", a tag is being talked about. */
-const LATER = new RegExp(String.raw`(${CODE})|(?<![\p{L},:] |["'(«“])(?:${OPEN})[^]*?(?:${CLOSE}|$)`, "giu");
+const ANY_TAG = new RegExp(`${CODE}|${JSON_VALUE}|(?<open>${OPEN})|(?<close>${CLOSE})`, "g");
 
 /** Some templates open the reasoning in the prompt, so that the reply holds only its end. */
 function afterLoneClose(text: string): string {
   const tag = text.matchAll(ANY_TAG).find(({ groups }) => groups?.open ?? groups?.close);
   if (!tag?.groups?.close || tag[0] === "<|end|>") return text;
+  const before = text.slice(Math.max(0, tag.index - 2), tag.index);
   const rest = text.slice(tag.index + tag[0].length);
-  const isTalkedAbout = /[ "'(«“]/.test(text.charAt(tag.index - 1)) && /^(["')»”.,]| \p{Ll})/u.test(rest);
-  return isTalkedAbout ? text : rest;
+  // As a word of a sentence, it is being talked about.
+  const endsReasoning = /(^|[\n\p{L}\p{N}.!?…。]|[.!?] )$/u.test(before) && !/^([.,]| \p{Ll}+ )/u.test(rest);
+  return endsReasoning || (before.endsWith(" ") && /^ ?\p{Lu}/u.test(rest)) ? rest : text;
 }
 
 /** The text from where the reasoning that it begins with ends. */
