@@ -22,12 +22,13 @@ export async function checkToken(config: Pick<Config, "telegram">): Promise<stri
 export async function probeModel(
   config: Pick<Config, "model">,
 ): Promise<{ callsTools: boolean; contextTokens: number; detail: string }> {
+  // Not send_message, for which prose is a fair answer.
   const probe = defineTool({
-    name: "send_message",
-    description: "Send a message.",
-    effect: "send",
-    schema: z.object({ text: z.string() }),
-    run: async () => "Sent.",
+    name: "get_weather",
+    description: "Get today's weather in a city.",
+    effect: "read",
+    schema: z.object({ city: z.string() }),
+    run: async () => "Dry.",
   });
   const { model } = config.model.main;
   const signal = AbortSignal.timeout(MODEL_TIMEOUT_MS);
@@ -35,9 +36,9 @@ export async function probeModel(
   const { item } = await client
     .ask({
       prompt: {
-        system: "Answer by calling send_message.",
+        system: "Use your tools to answer.",
         tools: [probe],
-        items: [{ role: "user", text: "Say hello." }],
+        items: [{ role: "user", text: "What is the weather in Oslo today?" }],
       },
       signal,
     })

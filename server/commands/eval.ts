@@ -53,7 +53,7 @@ export async function evaluate(args: string[]): Promise<void> {
       // An endpoint that has never answered says nothing about its model.
       if (result.modelError && results.every(({ calls }) => calls.length === 0))
         throw new Fault(
-          `${result.modelError.message}. Check SKYE_MODEL, OPENAI_BASE_URL and OPENAI_API_KEY.`,
+          `${result.modelError.message}. Check SKYE_MODEL, OPENAI_BASE_URL (on ${new URL(config.model.main.baseUrl).host}) and OPENAI_API_KEY.`,
         );
       console.log(progressLine(result, results.length, tasks.length));
       if (!folder) continue;
