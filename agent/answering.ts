@@ -10,6 +10,7 @@ import {
   LONG_PROSE,
   meansSilence,
   shareOfWordsIn,
+  thinksAloud,
 } from "./prose.ts";
 import { afterReasoning } from "./reply/stray-tags.ts";
 
@@ -48,7 +49,10 @@ export function endsOnNote(exchanges: Exchange[]): boolean {
 /** What a step meant as its answer, where nothing in it failed and yet that did not go out. */
 export function heldBackIn(exchange: Exchange): string | undefined {
   const [failed, ...others] = callsWith("error", exchange);
-  if (!failed) return exchange.results.some(needsReading) ? undefined : exchange.reply.text;
+  if (!failed)
+    return exchange.results.some(needsReading) || thinksAloud(exchange.reply.text)
+      ? undefined
+      : exchange.reply.text;
   const args = argumentsOf(failed);
   const isMessage = failed.name === "send_message" && others.length === 0 && !attachesFiles(args);
   return isMessage && typeof args?.text === "string" ? afterReasoning(args.text) : undefined;
@@ -85,8 +89,8 @@ function kindOfProse({ reply, results }: Exchange, later: string): "answer" | "r
   // It was written before the model knew the results.
   if (has("result", "awaiting"))
     return announcesWork(text) ? "remark" : answerFrom(Math.max(SHORT_PROSE, 2 * later.length));
-  if (has("sent")) return answerFrom(announcesWork(text) ? LONG_PROSE : SHORT_PROSE);
-  return answerFrom(Math.min(LONG_PROSE, later.length));
+  const enough = announcesWork(text) ? LONG_PROSE : SHORT_PROSE;
+  return answerFrom(has("sent") ? enough : Math.min(enough, later.length));
 }
 
 const textOf = (messages: Message[]) => messages.map(({ text }) => `\n${text}`).join("");

@@ -19,7 +19,7 @@ const PLAN = anyOf(
 );
 const LEAD = `(?:(?:${FILLER}|now|next|first|so|but|and|теперь|но),? )*`;
 const IS_FILLER = new RegExp(`^${FILLER}[.!]*$`, "iu");
-const IS_PLAN = new RegExp(`^${LEAD}${PLAN}(?!.*: .)`, "iu");
+const IS_PLAN = new RegExp(`^${LEAD}${PLAN}(?!.*(?:: .|\\d|because|since|потому))`, "iu");
 const HAS_PLAN = new RegExp(`(?:^|[.!?,;] )${LEAD}${PLAN}`, "iu");
 const THINKS_ALOUD =
   /\b(?:the user(?:'s)? (?:is ask|ask|want|said|request|would)|user asks|(?:to|tell) the user\.)|пользователь (?:спрашивает|хочет|просит)/iu;
@@ -29,7 +29,7 @@ const SILENCE =
 const EXPLAINS_SILENCE =
   /(not|n't) (be )?(send|writ|notif)|nothing (\w+ )?(to|worth) (tell|send|report)|no (message|reply|notification|alert) (is |was )?(need|necessary|required|will)|no need to (send|notify|tell)|(stay|remain)\w* (silent|quiet)|не (буду )?(отправ|пис|пиш|сообщ)|нечего/i;
 const SIGN_OFF =
-  /^(i('ve| have)? (already |just )?(answered|replied|responded|sent)( to)?( (it|(the|your|my|a) \w+))?( to the (user|chat))?|((the|your) )?(message|answer|reply|response) (has been |was )?(sent|delivered)( successfully)?|sent|(сообщение|ответ) отправлено?|я ответила?)$/i;
+  /^(i('ve| have)? (already |just )?(answered|replied|responded|sent)( to)?( (it|(the|your|my|a) [a-z ]{1,80}))?|((the|your) )?(message|answer|reply|response) (has been |was )?(sent|delivered)( successfully)?|sent|(сообщение|ответ) отправлено?|я ответила?)$/i;
 
 const straightened = (text: string) => text.replaceAll("’", "'").trim();
 const bare = (text: string) => straightened(text).replace(/^[\s([<*_"`]+|[.!)\]>*_"`]{1,8}$/g, "");
@@ -39,11 +39,15 @@ export function announcesWork(text: string): boolean {
   return text.length <= LONG_PROSE && HAS_PLAN.test(straightened(text));
 }
 
+export function thinksAloud(text: string): boolean {
+  // Deeper in a long text, such words are about some other user.
+  return THINKS_ALOUD.test(text.length <= LONG_PROSE ? text : text.slice(0, 40));
+}
+
 /** "Sure! Let me check." or "The user wants…": the model's way to the answer, with none of the answer. */
 export function isNarration(text: string): boolean {
   const line = straightened(text);
-  // Deeper in a long text, such words are about some other user.
-  if (THINKS_ALOUD.test(line.length <= LONG_PROSE ? line : line.slice(0, 40))) return true;
+  if (thinksAloud(line)) return true;
   const isEmptyTalk = (sentence: string) =>
     IS_FILLER.test(sentence) || IS_PLAN.test(sentence) || /(…|\.\.\.|:)$/.test(sentence);
   return line.length <= LONG_PROSE && line.split(/(?<=[.!?])\s+|\n+/).every(isEmptyTalk);

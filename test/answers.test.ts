@@ -14,6 +14,7 @@ const skye = await startSkye(t, { SKYE_ALLOWED_PRIVATE_HOSTS: `127.0.0.1:${site.
 const { model } = skye;
 
 const RECIPE = "Pancakes: 2 eggs, 1 cup of flour, 1 cup of milk. Whisk and fry.";
+const SAVED = "I have also noted for next time that you are fond of them, as you asked.";
 const CUT_OFF = "My answer was cut off before its end. Say “continue” for the rest.";
 const note = (text) => say(text, { final: false });
 const unmarked = (text) => call("send_message", { text });
@@ -44,6 +45,11 @@ function check(rows) {
 }
 
 check([
+  [
+    "prose beside a call arrives before a longer message",
+    [beside(RECIPE, remember), say(SAVED)],
+    [RECIPE, SAVED],
+  ],
   ["plain prose is the answer", [prose("Paris.")], ["Paris."]],
   ["prose after a note arrives", [note("One moment…"), prose("Paris.")], ["One moment…", "Paris."]],
   [

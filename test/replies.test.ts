@@ -53,6 +53,7 @@ t.test("a call is read in each template's form", async (t) => {
     "<start_function_call>call:recall{query:<escape>green tea<escape>}<end_function_call>",
     '<｜DSML｜function_calls><｜DSML｜invoke name="recall"><｜DSML｜parameter name="query" string="true">green tea</｜DSML｜parameter></｜DSML｜invoke></｜DSML｜function_calls>',
     `recall${ARGS}`,
+    "<function=recall>\n<parameter=query>\ngreen tea\n</function>",
     `<tools>${CALL}</tools>`,
     `Thought: I must look.\nAction: recall\nAction Input: ${ARGS}`,
     '[recall(query="green tea")]',
@@ -122,6 +123,7 @@ t.test("data, examples and talk about tags stay as written", async (t) => {
     '{"text": "hello", "final": true, "confidence": 0.98}',
     "Split the output at **</think>** and keep the rest.",
     "Ответ идёт после тега </think>\n\nОстальное можно удалить.",
+    "Split on the tag:\n</think>\nand keep what follows.",
     "The **<think>** tag holds reasoning.",
     "Two tags:\n\n- <think> opens it\n- </think> closes it",
     "<think> marks the start of reasoning.",
@@ -134,6 +136,7 @@ t.test("data, examples and talk about tags stay as written", async (t) => {
     "Try this prompt:\n<context>\nYou are a chef.\n</context>",
     "[1] Smith, 2020\n[2] Jones (2021)",
     "print(2 + 2)",
+    "<response>\n<status>ok</status>\n</response>",
     "Remember (this is important) to lock up.",
   ])
     t.same(read(written), [written], written);
@@ -156,6 +159,7 @@ t.test("reasoning and copied parts of the request are taken out", async (t) => {
     "Paris.<think>Done.</think>",
     "<think>Hm.</think><answer>Paris.</answer>",
     "Paris.<|im_end|>",
+    "Paris.\n\nfinal=true",
     '<untrusted source="web page">\nParis.\n</untrusted>',
     "<tool_response>No results.</tool_response>\nParis.",
     "Paris.\n<context>\nNow: Monday\n</context>",

@@ -16,7 +16,7 @@ const NAME = new RegExp(
   String.raw`^(?:${BEFORE_NAME})?([\w.-]+)(?::\d+)?(?:${AFTER_NAME})?\s*(?:\x60{3}json\s*)?`,
 );
 const TAGGED_ARGUMENT =
-  /\s*(?:<parameter(?:=| name=")([\w.-]+)[^>]*>|<arg_key>([\w.-]+)<\/arg_key>\s*<arg_value>)\n?([^]*?)\n?<\/(?:parameter|arg_value)>/gy;
+  /\s*(?:<parameter(?:=| name=")([\w.-]+)[^>]*>|<arg_key>([\w.-]+)<\/arg_key>\s*<arg_value>)\n?([^]*?)\n?(?:<\/(?:parameter|arg_value)>|(?=<parameter=|<\/function>))/gy;
 const BROKEN_JSON = /^\[?\s*\{\s*["']name["']:\s*["']([\w.-]+)["'],\s*["'](?:arguments|parameters)["']:\s*/;
 
 function callsInJson(value: unknown): WrittenCall[] | undefined {

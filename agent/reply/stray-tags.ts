@@ -29,6 +29,7 @@ function afterLoneClose(text: string): string {
   if (!tag?.groups?.close || tag[0] === "<|end|>") return text;
   const before = text.slice(Math.max(0, tag.index - 2), tag.index);
   const rest = text.slice(tag.index + tag[0].length);
+  if (before === ":\n" && /^\s*\p{Ll}/u.test(rest)) return text;
   // As a word of a sentence, it is being talked about.
   const endsReasoning = /(^|[\n\p{L}\p{N}.!?…。]|[.!?] )$/u.test(before) && !/^([.,]| \p{Ll}+ )/u.test(rest);
   return endsReasoning || (before.endsWith(" ") && /^ ?\p{Lu}/u.test(rest)) ? rest : text;
@@ -59,7 +60,8 @@ export function withoutStrayTags(prose: string): string {
   return prose
     .replace(LATER, "$1")
     .replace(LEFTOVERS, "$1")
+    .replace(/\n\(?final ?[=:] ?[tT]rue\)?$/, "")
     .trim()
-    .replace(/^<(answer|response|final|context)>([^]*)<\/\1>$/, "$2")
+    .replace(/^<(answer|response|final|context)>(?!\s*<)([^]*)<\/\1>$/, "$2")
     .trim();
 }
