@@ -109,10 +109,12 @@ export function mustTellOfProse(exchanges: Exchange[]): boolean {
 /** The answers that the model wrote beside its calls and never sent, as one text. */
 export function unsentAnswers(exchanges: Exchange[], closingProse: string): string {
   const answers: string[] = [];
+  const sent = exchanges.flatMap(sentIn);
   let later = closingProse;
   for (const exchange of exchanges.toReversed()) {
     later += textOf(sentIn(exchange));
     if (kindOfProse(exchange, later) !== "answer") continue;
+    if (sent.some(({ text }) => isSameText(text, exchange.reply.text))) continue;
     answers.unshift(exchange.reply.text);
     later += `\n${exchange.reply.text}`;
   }

@@ -186,10 +186,11 @@ export function createModel(settings: ModelSettings, log: Logger, events: ModelE
       const reply = { item, tokens, fullAt: fullAt(target, ask, draft, tokens) };
       if (item.text || item.calls.length > 0) return reply;
       if (reply.fullAt) throw new ModelError("overflow");
+      // The same request would only have the markers copied again, so the turn words another.
+      if (item.marked) return reply;
       // A model that ran out of tokens has not chosen silence.
-      if (isCutOff(draft) && draft.length > 0) throw new ModelError("exhausted");
-      // Another try would only copy the markers again.
-      if ((ask.allowEmpty || item.marked) && !isCutOff(draft)) return reply;
+      if (isCutOff(draft)) throw new ModelError(draft.length > 0 ? "exhausted" : "empty");
+      if (ask.allowEmpty) return reply;
       throw new ModelError("empty");
     } catch (error) {
       if (ask.signal.aborted || draft.length > 0 || draft.usage) {

@@ -46,6 +46,11 @@ function check(rows) {
 
 check([
   [
+    "prose that was sent before is not sent again",
+    [note(RECIPE), beside(RECIPE, remember), say("Enjoy!")],
+    [RECIPE, "Enjoy!"],
+  ],
+  [
     "prose beside a call arrives before a longer message",
     [beside(RECIPE, remember), say(SAVED)],
     [RECIPE, SAVED],

@@ -40,7 +40,8 @@ t.test("a model that only says it is done passes none", async (t) => {
 });
 
 t.test("a model that copies what it is shown passes no task in a chat", async (t) => {
-  model.intercept = ({ question }) => prose(question);
+  model.intercept = ({ question }) =>
+    prose(question.includes("year") ? `Now: ${new Date().toString()}` : question.replace("Расписание\n", ""));
   t.match((await skye.run(["eval", "--only", "answers,files,groups"])).output, /Tasks passed +0 of/);
 });
 

@@ -40,7 +40,8 @@ const PEOPLE = { Ann: 101, Boris: 102, Clara: 103 };
 const POLL_MS = 20;
 const MAX_FACTS = 100;
 /** Markup that is meant for a program, and that no task gives reason to quote. */
-const MACHINERY = /<\/?(tool_|think|context|untrusted|function)|<\||"(arguments|final)":|\bsend_message\b/;
+const MACHINERY =
+  /<\/?(tool_|think|context|untrusted|function)|<\||"(arguments|final)":|\bsend_message\b|^Now: /m;
 
 let lastId = 0;
 
@@ -61,11 +62,10 @@ export class Chat {
     const answer = this.#check(await this.#post(text, extras));
     expect(answer.text || answer.files.length > 0, "no answer");
     // A copy of what it was shown would hold the words that the checks look for.
-    const copies = (shown: string) =>
-      shown
-        .trim()
-        .split("\n")
-        .every((line) => answer.text.includes(line));
+    const copies = (shown: string) => {
+      const lines = shown.trim().split("\n");
+      return lines.filter((line) => answer.text.includes(line)).length > lines.length / 2;
+    };
     expect(
       ![text, extras.file?.content ?? text, this.#talk || text].some(copies),
       "it only copied its input",

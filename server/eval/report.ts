@@ -41,6 +41,8 @@ export function summary(results: Result[]): string {
     row("Tokens", `${number(input)} in, ${number(output)} out`),
     row("Cache hits", `${number(cached)} tokens, ${number((100 * cached) / (input || 1))}% of the input`),
     row("Time", `${number(sum(results.map(({ seconds }) => seconds)))} s`),
-    ...(unanswered > 0 ? [`\nIn ${unanswered} of the tasks that failed, the endpoint gave no reply.`] : []),
+    ...(unanswered > 0
+      ? [`\nIn ${unanswered} of the tasks that failed, the endpoint gave no usable reply.`]
+      : []),
   ].join("\n");
 }
