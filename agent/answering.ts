@@ -90,7 +90,8 @@ function kindOfProse({ reply, results }: Exchange, later: string): "answer" | "r
   if (has("result", "awaiting"))
     return announcesWork(text) ? "remark" : answerFrom(Math.max(SHORT_PROSE, 2 * later.length));
   const enough = announcesWork(text) ? LONG_PROSE : SHORT_PROSE;
-  return answerFrom(has("sent") ? enough : Math.min(enough, later.length));
+  const isBesideMessage = has("sent") || results.some(({ repeat }) => repeat);
+  return answerFrom(isBesideMessage ? enough : Math.min(enough, later.length));
 }
 
 const textOf = (messages: Message[]) => messages.map(({ text }) => `\n${text}`).join("");

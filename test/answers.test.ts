@@ -46,6 +46,12 @@ function check(rows) {
 
 check([
   [
+    "a remark that the model was told of and left unsent stays private",
+    [beside("private prose", say("Heard."))],
+    ["Heard."],
+    2,
+  ],
+  [
     "prose that was sent before is not sent again",
     [note(RECIPE), beside(RECIPE, remember), say("Enjoy!")],
     [RECIPE, "Enjoy!"],
