@@ -115,7 +115,8 @@ t.test("the text is sent when speech fails or voice notes are forbidden", async 
 t.test("without transcription, Skye says that it cannot listen", async (t) => {
   const voice = { ...telegram.addFile(fixture("voice.ogg")), duration: 1 };
   t.match((await skye.person().ask({ voice })).text, "transcription is not set up");
-  await skye.person().ask({ audio: voice, caption: "convert this song" });
+  await skye.person().send({ audio: voice, caption: "convert this song" });
+  await skye.settled();
   t.match(model.about("convert this song")[0].question, "Saved as /workspace/");
 });
 
