@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { Db } from "../db/database.ts";
 import { Fault } from "../db/fault.ts";
 import type { Context } from "../db/history.ts";
+import type { Claim } from "../db/jobs.ts";
 import type { Parcel } from "../db/outbox.ts";
 import type { Place, Scope } from "../db/scopes.ts";
 import type { Actor, Permission } from "./permissions.ts";
@@ -28,7 +29,8 @@ export interface ToolContext {
   limits: Limits;
   /** Whether both the turn's limits and its agent allow a tool. */
   grants(this: void, name: string): boolean;
-  jobId: number;
+  /** Fences what a tool writes outside its step, such as files. */
+  claim: Claim;
   /** What the scope had when the turn began. */
   holds: Context["holds"];
   /** For an automation's turn, what the conversation calls it. */

@@ -95,7 +95,7 @@ class Turn {
       signal,
       grants: (name) => [limits.tools, stored.agent?.tools].every((names) => names?.includes(name) ?? true),
       label,
-      jobId: work.job.id,
+      claim: work.job,
       holds: stored.holds,
     };
     this.#stored = { ...stored, rows: stored.rows.filter((row) => row.job_id !== work.job.id) };

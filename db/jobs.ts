@@ -5,6 +5,9 @@ import { inPlace, type Place, type Scope } from "./scopes.ts";
 
 export type Job = Selectable<Schema["jobs"]>;
 
+/** One process's hold on a job. It is void once the job is stopped, ended or taken over. */
+export type Claim = Pick<Job, "id" | "scope_id" | "claim">;
+
 export interface NewJob extends Place {
   kind: string;
   origin: Job["origin"];

@@ -127,7 +127,7 @@ export async function openConnections(
     args: unknown,
     context: ToolContext,
   ): Promise<ToolResult> {
-    const { scope, actor, limits, jobId, label } = context;
+    const { scope, actor, limits, claim, label } = context;
     // Escaped, so that no character can hide or reorder what is shown.
     const shown = JSON.stringify(JSON.parse(json(args)), null, 2).replace(/\p{Cf}/gu, (found) =>
       found
@@ -145,7 +145,7 @@ export async function openConnections(
       args: args as Record<string, unknown>,
       approverId: server.ownerId ?? (scope.kind === "person" ? scope.chat_id : null),
       topic: context.place.topic,
-      turn: { jobId, senderId: actor.userId, label, ...limits },
+      turn: { jobId: claim.id, senderId: actor.userId, label, ...limits },
     });
     return {
       text: "Not run yet: awaiting approval. You will be told the decision.",
