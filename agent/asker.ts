@@ -6,6 +6,7 @@ import { Budget } from "./budget.ts";
 import { systemPrompt, volatileNote } from "./instructions.ts";
 import { ModelError } from "./model-error.ts";
 import type { Ask, Reply } from "./model.ts";
+import { holdPictures } from "./pictures.ts";
 import type { Prompt } from "./request.ts";
 import { clip, estimateTokens, untrusted } from "./text.ts";
 import type { Tool, ToolContext } from "./tool.ts";
@@ -60,18 +61,16 @@ export async function createAsker(
     return { system, tools: kept.filter((tool) => !tool.isHidden?.()), items: [] };
   }
 
-  async function promptFor(current: Item[], mustAnswer?: boolean): Promise<Prompt> {
+  function promptFor(current: Item[], mustAnswer?: boolean): { prompt: Prompt; picturePaths: string[] } {
     const { historyTokens, isBare } = budget;
     const summary: UserItem[] = stored.summary
       ? [{ role: "user", text: untrusted("summary of earlier talk", clip(stored.summary, historyTokens)) }]
       : [];
     const fitted = fitWindow(earlier, current, historyTokens - tokensOf(summary));
-    const pictures = new Map<string, string>();
-    for (const path of isBare ? [] : fitted.pictures) {
-      const url = await assistant.loadPicture(scope.id, path);
-      if (url) pictures.set(path, url);
-    }
-    return { ...frame({ isBare, mustAnswer }), items: [...summary, ...fitted.items], pictures };
+    return {
+      prompt: { ...frame({ isBare, mustAnswer }), items: [...summary, ...fitted.items] },
+      picturePaths: isBare ? [] : fitted.pictures,
+    };
   }
 
   const fixedTokens = promptTokens(frame()) + estimateTokens(note);
@@ -87,12 +86,13 @@ export async function createAsker(
       const contextSize = () => model.contextOf(modelName).tokens(neededTokens);
       budget.fit(await contextSize());
       for (;;) {
-        const prompt = await promptFor(current, mustAnswer);
+        const { prompt, picturePaths } = promptFor(current, mustAnswer);
+        using pictures = await holdPictures(assistant, scope.id, picturePaths, signal);
         const shrink = async (size = Infinity) =>
           budget.shrink(tokensOf(prompt.items), Math.min(size, await contextSize()));
         try {
           const reply = await model.ask({
-            prompt,
+            prompt: { ...prompt, pictures: pictures.urls },
             model: modelName,
             userKey: vault.sign("user", String(actor.userId ?? scope.chat_id)),
             cacheKey: vault.sign("cache", `${place.scopeId}:${place.topic}`).slice(0, 32),

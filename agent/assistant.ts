@@ -1,6 +1,7 @@
 import type { Logger } from "pino";
 import type { Db } from "../db/database.ts";
 import type { Vault } from "../db/vault.ts";
+import type { ByteBudget } from "../lib/byte-budget.ts";
 import type { Compactor } from "./compaction.ts";
 import type { Model } from "./model.ts";
 import type { Quotas } from "./quota.ts";
@@ -15,7 +16,8 @@ export interface Assistant {
   compactor: Compactor;
   tools: (Tool | ToolSource)[];
   /** A workspace picture as a data URL fit for a model, or null when it is gone. */
-  loadPicture(scopeId: number, path: string): Promise<string | null>;
+  loadPicture(scopeId: number, path: string, signal: AbortSignal): Promise<string | null>;
+  bytes: ByteBudget;
   contextTokens: number;
   quotas: Quotas;
   maxSteps: number;

@@ -16,7 +16,7 @@ export interface CallSetting {
   context: ToolContext;
   ledger: Ledger;
   log: Logger;
-  /** The call with an outside effect that an earlier process began and never finished. */
+  /** The ids, one to a line, of calls that cost money or act outside, which an earlier process began and never finished. */
   interrupted: string | null;
   isOverQuota(): boolean;
   onRun(tool: Tool): void;
@@ -82,11 +82,18 @@ export async function runCalls(
   const failure = (planned: Planned, text: string) =>
     resultOf(planned, { text: `Error: ${text}`, status: "error" }, ledger.exchanges());
 
-  async function refusal({ call, tool, args }: Planned): Promise<string | undefined> {
+  const wasInterrupted = ({ call }: Planned) => setting.interrupted?.split("\n").includes(call.id);
+
+  /** Stores all that came before, with a mark by which a later process knows not to repeat these calls. */
+  const begin = (calls: Planned[]) =>
+    ledger.commit({ startedCall: calls.map(({ call }) => call.id).join("\n") || undefined });
+
+  async function refusal(planned: Planned): Promise<string | undefined> {
+    const { call, tool, args } = planned;
     if (reply.calls.indexOf(call) >= MAX_CALLS) return `Skipped: at most ${MAX_CALLS} calls run in one step.`;
     if (!tool) return `There is no tool named ${call.name}.`;
     if (!args) return "The arguments are not a complete JSON object. If they were long, use less at a time.";
-    if (call.id === setting.interrupted) {
+    if (wasInterrupted(planned) && !isMessage(planned)) {
       return "This call was interrupted by a restart and may or may not have taken effect. Check before repeating it.";
     }
     if (tool.paid && setting.isOverQuota()) return "Today's quota is spent.";
@@ -96,7 +103,12 @@ export async function runCalls(
   async function invoke(planned: Planned, db = context.db): Promise<Addition> {
     context.signal.throwIfAborted();
     setting.onRun(planned.tool!);
-    const returned = await untilAborted(planned.tool!.run(planned.args, { ...context, db }), context.signal);
+    const running = planned.tool!.run(planned.args, {
+      ...context,
+      db,
+      wasInterrupted: wasInterrupted(planned),
+    });
+    const returned = await untilAborted(running, context.signal);
     return resultOf(planned, returned, ledger.exchanges());
   }
 
@@ -118,13 +130,29 @@ export async function runCalls(
     return { item: { role: "tool", callId: planned.call.id, text, status: "acknowledged", repeat: true } };
   }
 
-  const read = async (planned: Planned) => (await skip(planned)) ?? attempt(planned);
+  async function readTogether(reads: Planned[]): Promise<void> {
+    const skipped = await Promise.all(reads.map(skip));
+    const running = reads.filter((_, index) => !skipped[index]);
+    const paid = running.filter(({ tool }) => tool?.paid);
+    // The reply that asked for them has been paid for too.
+    if (paid.length > 0 || (running.length > 0 && ledger.unpaid() > 0)) await begin(paid);
+    const additions = await Promise.all(
+      reads.map(async (planned, index) => skipped[index] ?? attempt(planned)),
+    );
+    for (const addition of additions) ledger.add(addition);
+  }
+
+  async function send(planned: Planned): Promise<void> {
+    const skipped = await skip(planned);
+    if (!skipped && planned.tool?.paid && !wasInterrupted(planned)) await begin([planned]);
+    ledger.add(skipped ?? (await attempt(planned)));
+  }
 
   async function write(planned: Planned): Promise<void> {
     const skipped = await skip(planned);
     if (skipped) return ledger.add(skipped);
     if (planned.tool?.effect === "external") {
-      await ledger.commit({ startedCall: planned.call.id });
+      await begin([planned]);
       ledger.add(await attempt(planned));
       return ledger.commit();
     }
@@ -146,23 +174,26 @@ export async function runCalls(
   const open = reply.calls.filter((call) => !results.some((result) => result.callId === call.id)).map(plan);
   // Committing would clear the mark of an interrupted call.
   const notes = setting.interrupted ? [] : notesBeforeSlowWork(open);
-  for (const note of notes) ledger.add(await read(note));
+  for (const note of notes) await send(note);
   if (notes.length > 0) await ledger.commit();
 
-  let reads: Planned[] = [];
-  async function flushReads(): Promise<void> {
-    for (const addition of await Promise.all(reads.map(read))) ledger.add(addition);
-    reads = [];
-  }
+  const reads: Planned[] = [];
   for (const planned of open.filter((one) => !isMessage(one))) {
-    if (!planned.tool || planned.tool.effect === "read") reads.push(planned);
-    else await flushReads().then(() => write(planned));
+    const { tool, args = {} } = planned;
+    const isRead = !tool || tool.effect === "read";
+    if (isRead && !tool?.keepsOrder?.(args)) {
+      reads.push(planned);
+      continue;
+    }
+    await readTogether(reads.splice(0));
+    await (isRead ? readTogether([planned]) : write(planned));
   }
-  await flushReads();
+  await readTogether(reads);
 
   const messages = open.filter(isMessage).slice(notes.length);
   for (const planned of messages) {
-    ledger.add(isPremature(planned, resultsSoFar()) ? failure(planned, PREMATURE) : await read(planned));
+    if (isPremature(planned, resultsSoFar())) ledger.add(failure(planned, PREMATURE));
+    else await send(planned);
   }
   const all = resultsSoFar();
   const isFinal = messages.some(({ args }) => finalOf(args));

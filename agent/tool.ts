@@ -35,6 +35,8 @@ export interface ToolContext {
   holds: Context["holds"];
   /** For an automation's turn, what the conversation calls it. */
   label?: string;
+  /** For a paid message: an earlier process began this very call, and did not live to queue it. */
+  wasInterrupted?: boolean;
   /** One object for the whole turn. Aborts when the turn is stopped, runs out of time or ends. */
   signal: AbortSignal;
 }
@@ -64,9 +66,11 @@ export interface Tool {
    * `external` runs at most once. `send` only queues: a note first in its step, any other message last.
    */
   effect: "read" | "database" | "external" | "send";
+  /** For a `read` that also writes a file: it runs by itself, after the calls before it and before the rest. */
+  keepsOrder?(args: Record<string, unknown>): boolean;
   /** Its success tells the model nothing, so a final message may go out in the same step. */
   acknowledges?: boolean;
-  /** It calls a paid service, so it is refused once the quota is spent. */
+  /** It calls a paid service, so it is refused once the quota is spent, and is not paid for twice. */
   paid?: boolean;
   permission?: Permission;
   /** The name that grants it in an agent's or automation's list of tools, where that is not its own. */

@@ -110,11 +110,14 @@ export async function updateAutomation(db: Db, key: Key, change: AutomationChang
     .execute();
 }
 
-/** Also stops its runs. */
+/** Also stops its runs, and cancels what they have queued. */
 export async function deleteAutomation(tx: Db, { id, scope_id }: Key): Promise<void> {
   await sql`update jobs set state = 'stopped', outcome = 'stopped', payload = null, finished_at = now()
     where scope_id = ${scope_id} and state in ('waiting', 'running')
       and id in (select job_id from automation_runs where automation_id = ${id})`.execute(tx);
+  // A statement of its own, so that it sees a step that committed while the update waited.
+  await sql`delete from outbox where scope_id = ${scope_id}
+    and job_id in (select job_id from automation_runs where automation_id = ${id})`.execute(tx);
   await tx.deleteFrom("automations").where("scope_id", "=", scope_id).where("id", "=", id).execute();
 }
 

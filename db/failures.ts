@@ -28,6 +28,7 @@ export async function retryFailure(db: Db, { what, id }: Pick<Failure, "what" | 
     what === "turn"
       ? sql`update jobs set state = 'waiting', attempts = 0, outcome = null, finished_at = null, run_at = now()
           where id = ${id} and state = 'failed'`
-      : sql`update outbox set failure = null, created_at = now() where id = ${id} and failure is not null`;
+      : sql`update outbox set failure = null, retry_at = null, created_at = now()
+          where id = ${id} and failure is not null`;
   await retry.execute(db);
 }

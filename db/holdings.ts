@@ -29,6 +29,7 @@ export const HOLDINGS: Record<keyof Schema, Holding | null> = {
   migrations: null,
   installation: null,
   updates: null,
+  inbox: null,
   invites: null,
   usage_totals: null,
   alerts: null,
@@ -61,34 +62,34 @@ export const HOLDINGS: Record<keyof Schema, Holding | null> = {
   usage: { exports: "day::text, tokens", spares: () => sql`day = ${today}` },
   // The edit that takes the confirmation's button away.
   outbox: { spares: ({ id }) => sql`created_at = (select created_at from jobs where id = ${id})` },
+  queued_chunks: { owned: ({ id }) => sql`file_id in (select id from queued_files where scope_id = ${id})` },
+  queued_files: {},
   // What was sent after the request to erase is still answered.
   jobs: { spares: ({ id }) => sql`id >= ${id} and origin <> 'automation'` },
 };
 
-const EXPORT_ROWS = 5000;
+/** Few, because one message can be hundreds of kilobytes. */
+const ROWS_AT_ONCE = 50;
 
 const held = Object.entries(HOLDINGS).flatMap(([table, holding]) => (holding ? [{ table, ...holding }] : []));
 const rowsOf = ({ owned }: Holding, scope: Scope) => owned?.(scope) ?? sql`scope_id = ${scope.id}`;
 
-/** Each table's rows in batches, oldest first. Only the history can be long enough to need several. */
-export async function* exportRows(
-  db: Db,
-  scope: Scope,
-): AsyncGenerator<{ table: string; batch: number; rows: unknown[] }> {
+/** Every row to export, table by table and oldest first. Its cursors need a transaction. */
+export async function* exportRows(tx: Db, scope: Scope): AsyncGenerator<{ table: string; row: unknown }> {
   for (const holding of held) {
     const { table, exports } = holding;
     if (!exports) continue;
-    const isLong = table === "messages";
-    for (let batch = 1, after = { topic: -1, id: 0 }; ; batch++) {
-      const range = isLong
-        ? sql`and (topic, id) > (${after.topic}, ${after.id}) order by topic, id limit ${sql.lit(EXPORT_ROWS)}`
-        : sql`order by 1`;
-      const { rows } = await sql<typeof after>`select ${sql.raw(isLong ? `id, ${exports}` : exports)}
-        from ${sql.table(table)} where ${rowsOf(holding, scope)} ${range}`.execute(db);
-      if (rows.length > 0) yield { table, batch, rows };
-      if (!isLong || rows.length < EXPORT_ROWS) break;
-      after = rows.at(-1)!;
+    const isHistory = table === "messages";
+    await sql`declare exported no scroll cursor for select ${sql.raw(isHistory ? `id, ${exports}` : exports)}
+      from ${sql.table(table)} where ${rowsOf(holding, scope)} order by ${sql.raw(isHistory ? "topic, id" : "1")}`.execute(
+      tx,
+    );
+    for (let count = ROWS_AT_ONCE; count === ROWS_AT_ONCE;) {
+      const { rows } = await sql`fetch ${sql.lit(ROWS_AT_ONCE)} from exported`.execute(tx);
+      for (const row of rows) yield { table, row };
+      count = rows.length;
     }
+    await sql`close exported`.execute(tx);
   }
 }
 
@@ -101,4 +102,6 @@ export async function eraseRows(tx: Db, scope: Scope, job: Job): Promise<void> {
   }
   await sql`update scopes set title = default, language = default, timezone = default, model = default,
     agent_id = default, memory_on = default where id = ${scope.id}`.execute(tx);
+  // Every process drops what it holds of the chat in memory.
+  await sql`select pg_notify('skye', ${`erased:${scope.id}`})`.execute(tx);
 }

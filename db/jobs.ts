@@ -30,6 +30,11 @@ export interface Claimed {
 const MAX_FOLLOWERS = 50;
 const pending = sql`state in ('waiting', 'running')`;
 const queueOrder = sql`state = 'running' desc, origin = 'automation', id`;
+/** Unsent items at which a chat's next job waits for them to go. Hooks' events fold into fewer messages meanwhile. */
+const OUTBOX_LIMITS = { hook: 5, turn: 100 };
+const isHeldByOutbox = sql`(j.state = 'waiting' and j.origin <> 'command' and exists (
+  select from outbox where scope_id = j.scope_id and failure is null
+  offset case when j.kind = 'hook' then ${sql.lit(OUTBOX_LIMITS.hook)} else ${sql.lit(OUTBOX_LIMITS.turn)} end))`;
 const inMs = (ms: number) => sql<Date>`now() + ${ms} * interval '1 millisecond'`;
 
 export async function addJob(db: Db, job: NewJob): Promise<number> {
@@ -62,8 +67,14 @@ export async function editWaiting(
 /**
  * Takes the chat's next job, if it is due. The caller holds the chat's lock, so a job that is
  * still marked running was left by a dead process, and taking it again is the crash recovery.
+ * One with more than `maxAttempts` unfinished tries is left where it is.
  */
-export async function claimJob(db: Db, scopeId: number, claim: number): Promise<Claimed | null> {
+export async function claimJob(
+  db: Db,
+  scopeId: number,
+  claim: number,
+  maxAttempts: number,
+): Promise<Claimed | null> {
   type Row = Job & {
     scope: Scope;
     more: boolean;
@@ -74,6 +85,7 @@ export async function claimJob(db: Db, scopeId: number, claim: number): Promise<
     update jobs j set state = 'running', claim = ${claim}, attempts = attempts + 1
     where id = (select id from jobs where scope_id = ${scopeId} and ${pending} order by ${queueOrder} limit 1)
       and ${pending} and claim < ${claim} and run_at <= now()
+      and attempts <= ${maxAttempts} and not ${isHeldByOutbox}
       and set_config('synchronous_commit', 'off', true) is not null
     returning j.*, (select to_json(s) from scopes s where s.id = j.scope_id) as scope,
       exists (select from jobs where scope_id = j.scope_id and ${pending} and id <> j.id) as more,
@@ -89,12 +101,16 @@ export async function claimJob(db: Db, scopeId: number, claim: number): Promise<
   return { job, scope, more, followers: behind?.slice(0, end < 0 ? undefined : end) ?? [] };
 }
 
-/** Milliseconds until the chat's next job is due, or null when it has none. */
-export async function nextJobIn(db: Db, scopeId: number): Promise<number | null> {
-  const { rows } = await sql<{ wait: number }>`
-    select greatest(0, date_part('epoch', run_at - now()) * 1000) as wait
-    from jobs where scope_id = ${scopeId} and ${pending} order by ${queueOrder} limit 1`.execute(db);
-  return rows[0]?.wait ?? null;
+/** When the chat's next job is due, and how many tries it has had. Undefined while there is none to wait for. */
+export async function nextJob(
+  db: Db,
+  scopeId: number,
+): Promise<{ inMs: number; attempts: number } | undefined> {
+  const { rows } = await sql<{ inMs: number; attempts: number }>`
+    select greatest(0, date_part('epoch', run_at - now()) * 1000) as "inMs", attempts
+    from (select * from jobs where scope_id = ${scopeId} and ${pending} order by ${queueOrder} limit 1) j
+    where not ${isHeldByOutbox}`.execute(db);
+  return rows[0];
 }
 
 export async function scopesWithJobs(db: Db): Promise<number[]> {
@@ -103,10 +119,9 @@ export async function scopesWithJobs(db: Db): Promise<number[]> {
   return rows.map((row) => row.scope_id);
 }
 
-/** Leaves a job for the next claim. A hand-over is not the job's fault, so its try is given back. */
-export async function releaseJob(db: Db, job: Job, how: { retryInMs: number } | "hand-over"): Promise<void> {
-  await sql`update jobs set run_at = ${inMs(how === "hand-over" ? 0 : how.retryInMs)},
-      attempts = greatest(0, attempts - ${how === "hand-over" ? 1 : 0})
+/** Leaves a job for a claim in `retryInMs`. Unless it failed by its own fault, its try is given back. */
+export async function releaseJob(db: Db, job: Job, retryInMs: number, failed: boolean): Promise<void> {
+  await sql`update jobs set run_at = ${inMs(retryInMs)}, attempts = greatest(0, attempts - ${failed ? 0 : 1})
     where id = ${job.id} and claim = ${job.claim} and state = 'running'`.execute(db);
 }
 

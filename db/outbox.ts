@@ -25,51 +25,70 @@ export type Outgoing =
   /** Another item, as JSON sealed by the vault, because it shows a credential. */
   | { kind: "sealed"; sealed: string };
 
-/** An item and, for a file, its bytes as they were when it was queued. */
-export type Parcel = Outgoing & { bytes?: Buffer };
+/** An item and, for a file, which of `queued_files` it is. */
+export type Parcel = Outgoing & { fileId?: number };
 
 export type Delivery = Selectable<Schema["outbox"]> &
   Pick<
     Selectable<Schema["scopes"]>,
     "chat_id" | "language" | "telegram_language" | "timezone" | "quiet_until"
-  > & { more: boolean };
+  > & { more: boolean; file_size: number | null };
 
 /** `address` selects scope_id, topic, job_id, background and reply_to. */
-export function insertParcels(address: RawBuilder<unknown>, parcels: Parcel[]): RawBuilder<unknown> {
-  const rows = parcels.map(({ bytes, ...item }) => sql`(${json(item)}::json, ${bytes ?? null}::bytea)`);
-  return sql`insert into outbox (scope_id, topic, job_id, background, reply_to, item, file)
-    select scope_id, topic, job_id, background, reply_to, item, file
-    from (${address}) address, (values ${sql.join(rows)}) parcel(item, file)`;
+export function insertParcels(
+  address: RawBuilder<unknown>,
+  parcels: Parcel[],
+  askerId?: number,
+): RawBuilder<unknown> {
+  const rows = parcels.map(({ fileId, ...item }) => sql`(${json(item)}::json, ${fileId ?? null}::bigint)`);
+  return sql`insert into outbox (scope_id, topic, job_id, background, reply_to, asker_id, item, file_id)
+    select scope_id, topic, job_id, background, reply_to, ${askerId ?? null}::bigint, item, file_id
+    from (${address}) address, (values ${sql.join(rows)}) parcel(item, file_id)`;
 }
 
 /** Queues items from outside a job. A job's own go into its step, where they are fenced. */
-export async function enqueue(db: Db, to: Place & { replyTo?: number }, ...parcels: Parcel[]): Promise<void> {
+export async function enqueue(
+  db: Db,
+  to: Place & { replyTo?: number; askerId?: number },
+  ...parcels: Parcel[]
+): Promise<void> {
   const address = sql`select ${to.scopeId}::bigint as scope_id, ${to.topic}::integer as topic,
     null::bigint as job_id, false as background, ${to.replyTo ?? null}::integer as reply_to`;
-  await insertParcels(address, parcels).execute(db);
+  await insertParcels(address, parcels, to.askerId).execute(db);
 }
 
+const isDue = sql`(failure is null or retry_at <= now())`;
+
+/** Items that have stepped aside come last. */
 export async function nextDelivery(db: Db, scopeId: number): Promise<Delivery | undefined> {
   const { rows } = await sql<Delivery>`
     select o.*, s.chat_id, s.language, s.telegram_language, s.timezone, s.quiet_until,
+      (select size from queued_files where id = o.file_id) as file_size,
       exists (select from outbox where scope_id = o.scope_id and failure is null and id <> o.id) as more
     from outbox o join scopes s on s.id = o.scope_id
-    where o.scope_id = ${scopeId} and failure is null order by background, o.id limit 1`.execute(db);
+    where o.scope_id = ${scopeId} and ${isDue} order by failure is not null, background, o.id limit 1`.execute(
+    db,
+  );
   return rows[0];
 }
 
 export async function scopesWithDeliveries(db: Db): Promise<number[]> {
-  const rows = await db
-    .selectFrom("outbox")
-    .select("scope_id")
-    .distinct()
-    .where("failure", "is", null)
-    .execute();
+  const { rows } = await sql<{
+    scope_id: number;
+  }>`select distinct scope_id from outbox where ${isDue}`.execute(db);
   return rows.map((row) => row.scope_id);
 }
 
-export async function markDelivered(db: Db, id: number): Promise<void> {
-  await sql`delete from outbox where id = ${id}`.execute(db);
+export async function markDelivered(db: Db, { id, file_id }: Delivery): Promise<void> {
+  const delivered = sql`delete from outbox where id = ${id}`;
+  const withFile = sql`with delivered as (${delivered}) delete from queued_files where id = ${file_id}`;
+  await (file_id === null ? delivered : withFile).execute(db);
+}
+
+/** Lets the chat's later items pass. The waits between tries double, until the item is a day old. */
+export async function stepAside(db: Db, id: number): Promise<void> {
+  await sql`update outbox set failure = 'Kept failing', retry_at = case when created_at > now() - interval '1 day'
+    then now() + greatest(interval '1 minute', now() - created_at) end where id = ${id}`.execute(db);
 }
 
 /** Returns false when the item has been cancelled meanwhile. */
@@ -79,12 +98,11 @@ export async function markPartsSent(db: Db, id: number, parts: number): Promise<
 }
 
 export async function markUndeliverable(db: Db, id: number, failure: string): Promise<void> {
-  await db.updateTable("outbox").set({ failure }).where("id", "=", id).execute();
+  await db.updateTable("outbox").set({ failure, retry_at: null }).where("id", "=", id).execute();
 }
 
 /** Puts another item in this one's place in the queue. */
 export async function replaceDelivery(db: Db, id: number, item: Outgoing): Promise<void> {
-  await sql`update outbox set item = ${json(item)}, parts_sent = 0, failure = null where id = ${id}`.execute(
-    db,
-  );
+  await sql`update outbox set item = ${json(item)}, parts_sent = 0, failure = null, retry_at = null
+    where id = ${id}`.execute(db);
 }

@@ -34,7 +34,8 @@ export async function isBusy(db: Db, scopeId: number): Promise<boolean> {
 export async function isExporting(db: Db, scopeId: number): Promise<boolean> {
   const { rows } = await sql`
     select from jobs where scope_id = ${scopeId} and state in ('waiting', 'running') and kind = 'export'
-    union all select from outbox where scope_id = ${scopeId} and failure is null and item->>'name' like 'skye-export%'
+    union all select from outbox where scope_id = ${scopeId} and (failure is null or retry_at is not null)
+      and item->>'name' like 'skye-export%'
     limit 1`.execute(db);
   return rows.length > 0;
 }

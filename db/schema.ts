@@ -4,6 +4,7 @@ import type { ConnectionTables } from "./connections.ts";
 import type { Question } from "./dialogues.ts";
 import type { Item } from "./history.ts";
 import type { Outgoing } from "./outbox.ts";
+import type { QueuedFileTables } from "./queued-files.ts";
 import type { SkillTables } from "./skills.ts";
 
 /** Read parsed, written through `json()`. */
@@ -11,7 +12,7 @@ export type Json<T> = ColumnType<T, string | null, string | null>;
 
 export type Language = "en" | "ru";
 
-export interface Schema extends SkillTables, AutomationTables, ConnectionTables {
+export interface Schema extends SkillTables, AutomationTables, ConnectionTables, QueuedFileTables {
   migrations: { version: number };
   installation: { id: Generated<string>; secret_check: string };
   scopes: {
@@ -37,6 +38,8 @@ export interface Schema extends SkillTables, AutomationTables, ConnectionTables 
     created_at: Generated<Date>;
   };
   updates: { id: number; created_at: Generated<Date> };
+  /** Polled updates that are confirmed to Telegram and not yet accepted. `lane` keeps a chat's in order. */
+  inbox: { id: Generated<number>; lane: number; sealed: string; created_at: Generated<Date> };
   jobs: {
     id: Generated<number>;
     scope_id: number;
@@ -71,10 +74,14 @@ export interface Schema extends SkillTables, AutomationTables, ConnectionTables 
     /** Automations' items wait for people's. */
     background: Generated<boolean>;
     item: Json<Outgoing>;
-    file: Buffer | null;
+    file_id: number | null;
+    /** Whose command this answers. */
+    asker_id: number | null;
     parts_sent: Generated<number>;
     /** Why delivery was given up. Delivered items are deleted. */
     failure: string | null;
+    /** When an item that has stepped aside with a failure is tried again. */
+    retry_at: Date | null;
     created_at: Generated<Date>;
   };
   messages: {

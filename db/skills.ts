@@ -1,4 +1,4 @@
-import type { Generated } from "kysely";
+import { sql, type Generated } from "kysely";
 import type { Db } from "./database.ts";
 import type { WorkspaceTables } from "./workspaces.ts";
 
@@ -40,6 +40,12 @@ export function skillFiles(db: Db, scopeId: number, name: string): Promise<Skill
     .where("name", "=", name)
     .orderBy("path")
     .execute();
+}
+
+export async function skillSize(db: Db, scopeId: number, name: string): Promise<number> {
+  const { rows } = await sql<{ size: number }>`select coalesce(sum(length(bytes)), 0) as size
+    from skill_files join skills on id = skill_id where scope_id = ${scopeId} and name = ${name}`.execute(db);
+  return rows[0]!.size;
 }
 
 /** Replaces the scope's skill of the same name. */

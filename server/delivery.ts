@@ -2,9 +2,9 @@
 import { setMaxListeners } from "node:events";
 import type { Logger } from "pino";
 import type { Db } from "../db/database.ts";
-import { markUndeliverable, nextDelivery, scopesWithDeliveries, type Delivery } from "../db/outbox.ts";
+import { nextDelivery, scopesWithDeliveries, stepAside, type Delivery } from "../db/outbox.ts";
 import type { Session } from "../db/session.ts";
-import { TelegramOutage, TelegramRefusal } from "../routes/telegram/client.ts";
+import { TelegramOutage } from "../routes/telegram/client.ts";
 import type { Courier } from "../routes/telegram/courier.ts";
 import { createLanes } from "./lanes.ts";
 import { atMost, backoffMs, pause } from "./loops.ts";
@@ -23,8 +23,14 @@ export interface Deliverer {
   drain(graceMs: number): Promise<void>;
 }
 
-const MAX_AGE_MS = 24 * 3600_000;
-const MAX_OWN_FAILURES = 5;
+/** With the pauses between them, these take about 16 seconds. */
+const MAX_FAILURES = 7;
+/** For tries that fail slowly. */
+const MAX_FAILING_MS = 55_000;
+
+function keepsFailing({ failure }: Delivery, failures: number, failingMs: number): boolean {
+  return failure !== null || failures >= MAX_FAILURES || (failures > 1 && failingMs > MAX_FAILING_MS);
+}
 
 export function createDeliverer(settings: DeliverySettings, session: Session): Deliverer {
   const { db, log, courier } = settings;
@@ -33,27 +39,36 @@ export function createDeliverer(settings: DeliverySettings, session: Session): D
   setMaxListeners(0, signal);
   const leader = { signal, isAlive: () => session.isAlive() };
 
-  /** Telegram's trouble passes, so an item outwaits a day of it. A fault of our own will not pass. */
-  function isHopeless(delivery: Delivery, error: unknown, failures: number): boolean {
-    const isTelegrams = error instanceof TelegramOutage || error instanceof TelegramRefusal;
-    return (
-      failures >= MAX_OWN_FAILURES &&
-      (!isTelegrams || Date.now() - delivery.created_at.getTime() > MAX_AGE_MS)
-    );
+  /** An item that alone fails lets the others pass. In an outage all keep their order, however long it lasts. */
+  async function stepAsideIfAlone(delivery: Delivery): Promise<boolean> {
+    try {
+      if (delivery.failure === null && delivery.item.kind !== "delete")
+        await courier.announceDelay(delivery, leader);
+    } catch {
+      return false;
+    }
+    await stepAside(db, delivery.id);
+    return true;
   }
 
   async function empty(scopeId: number): Promise<void> {
-    for (let failures = 0; !signal.aborted;) {
+    let streak = { part: "", since: 0, failures: 0 };
+    while (!signal.aborted) {
       const delivery = await nextDelivery(db, scopeId);
       if (!delivery) return;
+      const part = `${delivery.id}:${delivery.parts_sent}`;
+      if (streak.part !== part) streak = { part, since: performance.now(), failures: 0 };
       try {
-        if ((await courier(delivery, leader)) === "settled" && !delivery.more) return;
-        failures = 0;
+        if ((await courier.deliver(delivery, leader)) === "settled" && !delivery.more) return;
       } catch (error) {
         if (signal.aborted) return;
         log.warn({ err: error, scope: scopeId }, "delivery failed");
-        if (isHopeless(delivery, error, ++failures)) await markUndeliverable(db, delivery.id, "Kept failing");
-        await pause(backoffMs(failures, error), signal);
+        // Being told to wait is no failure of the item's.
+        if (error instanceof TelegramOutage && error.retryAfterMs > 0) streak.part = "";
+        else if (keepsFailing(delivery, ++streak.failures, performance.now() - streak.since)) {
+          if (await stepAsideIfAlone(delivery)) continue;
+        }
+        await pause(backoffMs(streak.failures, error), signal);
       }
     }
   }

@@ -3,12 +3,14 @@ import type { Logger } from "pino";
 import type { JobHandler, Stats, Work } from "../agent/work.ts";
 import type { Db } from "../db/database.ts";
 import { Fault } from "../db/fault.ts";
-import { claimJob, nextJobIn, releaseJob, scopesWithJobs, type Claimed, type Job } from "../db/jobs.ts";
+import { claimJob, nextJob, releaseJob, scopesWithJobs, type Claimed, type Job } from "../db/jobs.ts";
 import { notice } from "../db/notices.ts";
 import type { Session } from "../db/session.ts";
 import { commitStep, StaleClaim, type Step } from "../db/steps.ts";
+import { TelegramOutage } from "../routes/telegram/client.ts";
 import { createLanes } from "./lanes.ts";
 import { atMost, backoffMs, pause, type Leader } from "./loops.ts";
+import { createSuspects, TRUSTED_ATTEMPTS } from "./suspects.ts";
 
 /** One run of a job, without any of its content. */
 export interface Report extends Stats {
@@ -43,7 +45,10 @@ export interface Dispatcher {
 }
 
 const MAX_ATTEMPTS = 5;
+const MAX_INTEGER = 2 ** 31 - 1;
+const MAX_POSTPONED_MS = 24 * 3600_000;
 const DISK_RETRY_MS = 1000;
+const OUTAGE_RETRY_MS = 5000;
 const FINISHED = new Fault("The job has finished");
 const HANDED_OVER = new Fault("The job is left to another process");
 
@@ -65,7 +70,7 @@ export function createDispatcher(settings: DispatchSettings, session: Session): 
   const aborters = new Map<number, AbortController>();
   const timers = new Map<number, NodeJS.Timeout>();
 
-  async function run(claimed: Claimed): Promise<void> {
+  async function run(claimed: Claimed, onProgress: () => void): Promise<void> {
     const { job } = claimed;
     const startedAt = performance.now();
     const aborter = new AbortController();
@@ -80,7 +85,7 @@ export function createDispatcher(settings: DispatchSettings, session: Session): 
           if (!session.isAlive()) throw new StaleClaim();
           try {
             end = (await commitStep(db, job, step)).end;
-            return;
+            return onProgress();
           } catch (error) {
             if (!isDiskFull(error) || aborter.signal.aborted) throw error;
             // Nothing was stored. To fail would use up the job's tries, and pay the model for each.
@@ -101,13 +106,18 @@ export function createDispatcher(settings: DispatchSettings, session: Session): 
       if (!end) throw new Fault(`A ${job.kind} job returned without ending`);
     } catch (error) {
       const reason: unknown = aborter.signal.reason ?? error;
+      let retryInMs = 0;
       if (reason instanceof StaleClaim) end ??= { outcome: "stopped" };
       else if (reason === HANDED_OVER) end ??= { outcome: "handed over" };
-      else {
+      else if (reason instanceof TelegramOutage && Date.now() - Number(job.created_at) < MAX_POSTPONED_MS) {
+        end ??= { outcome: "postponed" };
+        retryInMs = reason.retryAfterMs || OUTAGE_RETRY_MS;
+      } else {
         log.error({ err: error, job: job.id }, "job failed");
         end ??= { outcome: "error", failed: true };
+        retryInMs = backoffMs(job.attempts + 1);
       }
-      await releaseJob(db, job, end.failed ? { retryInMs: backoffMs(job.attempts + 1) } : "hand-over");
+      await releaseJob(db, job, retryInMs, !!end.failed);
     } finally {
       aborters.delete(job.id);
       aborter.abort(FINISHED);
@@ -131,18 +141,23 @@ export function createDispatcher(settings: DispatchSettings, session: Session): 
   // One job for each lock, so that a busy chat goes to the back of the queue between its turns.
   // A job that arrives meanwhile is announced to every process, this one too, and so is never missed.
   async function serve(scopeId: number): Promise<void> {
+    using pass = suspects.passOf(scopeId);
     const held = await locked(scopeId, async (claim) => {
-      const claimed = await claimJob(db, scopeId, claim);
-      if (claimed) await run(claimed);
+      const claimed = await claimJob(db, scopeId, claim, pass ? MAX_INTEGER : TRUSTED_ATTEMPTS);
+      if (claimed) await run(claimed, () => pass?.[Symbol.dispose]());
       return claimed;
     });
     if (held?.result?.more) lanes.wake(scopeId);
     if (!held || held.result) return;
-    const waitMs = await nextJobIn(db, scopeId);
+    const next = await nextJob(db, scopeId);
     clearTimeout(timers.get(scopeId));
     timers.delete(scopeId);
-    if (waitMs === null) return;
-    timers.set(scopeId, setTimeout(() => timers.delete(scopeId) && lanes.wake(scopeId), waitMs + 2).unref());
+    if (!next) return;
+    if (next.inMs === 0 && next.attempts > TRUSTED_ATTEMPTS) return suspects.line(scopeId, next.attempts);
+    timers.set(
+      scopeId,
+      setTimeout(() => timers.delete(scopeId) && lanes.wake(scopeId), next.inMs + 2).unref(),
+    );
   }
 
   const lanes = createLanes(settings.concurrency, (scopeId) =>
@@ -150,6 +165,8 @@ export function createDispatcher(settings: DispatchSettings, session: Session): 
       if (!session.signal.aborted) log.warn({ err: error, scope: scopeId }, "dispatch failed");
     }),
   );
+
+  const suspects = createSuspects(lanes.wake);
 
   function handOver(): void {
     lanes.close();

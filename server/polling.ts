@@ -1,11 +1,12 @@
 import type { Edge } from "../routes/edge.ts";
-import { acceptUpdate, ALLOWED_UPDATES } from "../routes/telegram/accept.ts";
+import { ALLOWED_UPDATES } from "../routes/telegram/accept.ts";
+import type { Inbox } from "./inbox.ts";
 import { persist } from "./loops.ts";
 
 const WAIT_SECONDS = 30;
 
 /** Long-polls into the same code as the webhook. An update is confirmed only once it is stored. */
-export async function poll(edge: Edge, signal: AbortSignal): Promise<void> {
+export async function poll(edge: Edge, inbox: Inbox, signal: AbortSignal): Promise<void> {
   let offset: number | undefined;
   while (!signal.aborted) {
     await persist("polling", edge.log, signal, async () => {
@@ -16,10 +17,9 @@ export async function poll(edge: Edge, signal: AbortSignal): Promise<void> {
       );
       // Ids start afresh after an idle week, so an offset is used once and not kept as a high-water mark.
       offset = undefined;
-      for (const update of updates) {
-        await acceptUpdate(edge, update);
-        offset = update.update_id + 1;
-      }
+      if (updates.length === 0) return;
+      await inbox.add(updates);
+      offset = updates.at(-1)!.update_id + 1;
     });
   }
 }

@@ -54,6 +54,7 @@ async function build(config: Config, log: Logger, storage: Storage, harness: Har
     compactor: createCompactor(db, model, log),
     tools: allTools(backends),
     loadPicture: backends.media.loadPicture,
+    bytes: backends.bytes,
     contextTokens: settings.SKYE_CONTEXT_TOKENS,
     quotas: { scope: settings.SKYE_DAILY_TOKENS, total: settings.SKYE_TOTAL_DAILY_TOKENS },
     maxSteps: settings.SKYE_TURN_STEPS,

@@ -68,8 +68,9 @@ t.test("a running Skye is backed up privately, and nothing in a workspace leads 
   fs.mkdirSync(join(workspace, "папка"));
   fs.writeFileSync(join(workspace, longName), "x".repeat(600_000), { mode: 0o755 });
   fs.writeFileSync(oddName(workspace), "");
-  await skye.sql(`insert into outbox (scope_id, item, file, failure)
-    select min(id), '{"kind":"file"}', decode(repeat('00ff', 3000000), 'hex'), 'refused' from scopes`);
+  await skye.sql(`insert into queued_files (id, scope_id, size) select 99, min(id), 6000000 from scopes;
+    insert into queued_chunks values (99, 0, decode(repeat('00ff', 3000000), 'hex'));
+    insert into outbox (scope_id, item, file_id, failure) select min(id), '{"kind":"file"}', 99, 'refused' from scopes`);
 
   t.match(await skye.run(["backup", file]), { code: 0, output: "left out 2" });
   t.equal(fs.statSync(file).mode & 0o777, 0o600);

@@ -48,7 +48,7 @@ await fill(bob, group, "bob");
 
 t.test("every table is accounted for, and none that names a scope is passed over", async (t) => {
   const tables =
-    await skye.sql(`select table_name as name, bool_or(column_name ~ '(scope|sender|chat|skill|job)_id') as owned
+    await skye.sql(`select table_name as name, bool_or(column_name ~ '(scope|sender|chat|skill|job|file)_id') as owned
     from information_schema.columns where table_schema = 'public' group by 1`);
   t.same(
     Object.fromEntries(tables.map(({ name, owned }) => [name, owned])),
@@ -59,7 +59,7 @@ t.test("every table is accounted for, and none that names a scope is passed over
 t.test("/export holds all of one's own, and no credential or other's data", async (t) => {
   symlinkSync(join(skye.dataDir, "secret"), join(await skye.workspaceOf(ann), "link"));
   const files = unzipSync((await ann.ask("/export")).file.bytes);
-  t.match((await ann.next()).text, "all that I hold");
+  t.match((await ann.next()).text, /Left out of the workspace: 1\..*\nlink$/);
   const text = Object.values(files)
     .map((bytes) => String(Buffer.from(bytes)))
     .join("\n");

@@ -1,15 +1,15 @@
 import { existsSync } from "node:fs";
-import { mkdir, readdir, readFile, rename, symlink, utimes, writeFile } from "node:fs/promises";
+import { mkdir, rename, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import * as fc from "fast-check";
 import t from "tap";
-import { readInside } from "../tools/workspace/files.ts";
+import { readAll } from "../lib/file-data.ts";
+import { openInside } from "../tools/workspace/files.ts";
 import { safeName } from "../tools/workspace/paths.ts";
-import { call, never, say } from "./support/model.ts";
+import { call, say } from "./support/model.ts";
 import { startSkye } from "./support/skye.ts";
 import { use } from "./support/tools.ts";
-import { until } from "./support/util.ts";
 
 const skye = await startSkye(t, { SKYE_WORKSPACE_MAX_MB: "0.1", SKYE_WORKSPACES_MAX_MB: "0.15" });
 const { model } = skye;
@@ -93,10 +93,14 @@ t.test("a folder swapped for a link during reads never leads outside", async (t)
     await writeFile(join(folder, "file"), text);
   }
   await symlink(outside, join(root, "link"));
+  async function read() {
+    await using file = await openInside(root, "d/file", 100);
+    return String(await readAll(file));
+  }
   const seen = new Set();
   for (let round = 0; round < 300; round++) {
     await rename(join(root, "real"), join(root, "d"));
-    const reading = readInside(root, "d/file", 100).then(String, () => "refused");
+    const reading = read().catch(() => "refused");
     for (let ticks = round * 3; ticks > 0; ticks--) await setImmediate();
     await rename(join(root, "d"), join(root, "real"));
     await rename(join(root, "link"), join(root, "d"));
@@ -116,22 +120,4 @@ t.test("any name becomes one visible file name", async (t) => {
     { seed: 1 },
   );
   t.equal(safeName("data.tar.gz", 2), "data (2).tar.gz");
-});
-
-t.test("the janitor deletes idle workspaces, and keeps fresh ones and those in use", async (t) => {
-  const seats = [skye.person(), skye.person(), skye.person()];
-  for (const seat of seats) await write(seat, "a", "x");
-  const [busy, fresh, idle] = await Promise.all(seats.map(skye.workspaceOf));
-  const leader = skye.process;
-  // The second process runs the turn, and sweeps once the first has gone.
-  await skye.spawn();
-  model.on("keep busy", { wait: never });
-  leader.child.kill("SIGSTOP");
-  await seats[0].send("keep busy");
-  await until(() => model.about("keep busy").length > 0);
-  for (const folder of [busy, idle]) await utimes(folder, 1, 1);
-  await leader.stop("SIGKILL");
-  await until(() => !existsSync(idle));
-  t.same(await readdir(busy), ["a"]);
-  t.equal(await readFile(join(fresh, "a"), "utf8"), "x");
 });

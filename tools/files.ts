@@ -1,10 +1,21 @@
 import { posix } from "node:path";
 import { z } from "zod";
 import { defineTool, ToolError, type Tool } from "../agent/tool.ts";
+import { dataOf } from "../lib/file-data.ts";
 import { MAX_READ_BYTES, type Reader } from "./documents/reader.ts";
 import { offsetArgument, page } from "./paging.ts";
 import type { Workspaces } from "./workspace/index.ts";
 import { MOUNT } from "./workspace/paths.ts";
+import type { Survey } from "./workspace/survey.ts";
+
+function listingOf({ files, others }: Survey): string {
+  const describe = (path: string) =>
+    path.endsWith("/") ? "not listed: too deep, or too many files" : "not a file that can be read";
+  return [
+    ...others.map((path) => `${path} (${describe(path)})`).sort(),
+    ...files.map(({ path, size }) => `${path} (${size} bytes)`).sort(),
+  ].join("\n");
+}
 
 export function fileTools({ workspaces, media }: { workspaces: Workspaces; media: Reader }): Tool[] {
   return [
@@ -15,17 +26,15 @@ export function fileTools({ workspaces, media }: { workspaces: Workspaces; media
       schema: z.object({ path: z.string(), offset: offsetArgument }),
       async run({ path, offset }, { scope, signal }) {
         if (posix.resolve(MOUNT, path) === MOUNT) {
-          const lines = (await workspaces.survey(scope.id)).files.map(
-            (file) => `${file.path} (${file.size} bytes)`,
-          );
-          return lines.length > 0 ? page("file", lines.sort().join("\n"), offset) : "The workspace is empty.";
+          const listing = listingOf(await workspaces.survey(scope.id));
+          return listing ? page("file", listing, offset) : "The workspace is empty.";
         }
-        const bytes = await workspaces.read(scope.id, path, MAX_READ_BYTES);
-        if (bytes.length === 0) return "The file is empty.";
-        const content = await media.read(scope.id, bytes, signal);
+        await using file = await workspaces.open(scope.id, path, MAX_READ_BYTES);
+        if (file.size === 0) return "The file is empty.";
+        const content = await media.read(scope.id, file, signal);
         if (content.kind === "text") return page("file", content.text, offset);
         if (content.kind === "picture") return { text: "The picture follows.", pictures: [path] };
-        throw new ToolError(`It is a binary file of ${bytes.length} bytes, which only code can read.`);
+        throw new ToolError(`It is a binary file of ${file.size} bytes, which only code can read.`);
       },
     }),
     defineTool({
@@ -34,8 +43,8 @@ export function fileTools({ workspaces, media }: { workspaces: Workspaces; media
       effect: "external",
       acknowledges: true,
       schema: z.object({ path: z.string(), content: z.string() }),
-      async run({ path, content }, { scope }) {
-        return `Wrote ${await workspaces.write(scope.id, path, Buffer.from(content))}.`;
+      async run({ path, content }, { claim }) {
+        return `Wrote ${await workspaces.write(claim, path, dataOf(Buffer.from(content)))}.`;
       },
     }),
   ];

@@ -2,11 +2,14 @@ import type { Logger } from "pino";
 import type { Tool, ToolSource } from "../agent/tool.ts";
 import type { Db } from "../db/database.ts";
 import type { Vault } from "../db/vault.ts";
+import { createByteBudget, type ByteBudget } from "../lib/byte-budget.ts";
 import { automationTools } from "./automations/index.ts";
+import { createTextCache, type TextCache } from "./cache.ts";
 import { openConnections, type Connections } from "./connections/index.ts";
 import { fileTools } from "./files.ts";
 import { createMedia, type Media } from "./media/index.ts";
 import { memoryTools } from "./memory.ts";
+import { createOutgoingFiles, type OutgoingFiles } from "./outgoing-files.ts";
 import { createSandbox, type Sandbox } from "./sandbox/index.ts";
 import { sendMessageTool } from "./sending.ts";
 import type { ToolSettings } from "./settings.ts";
@@ -26,6 +29,9 @@ export interface Basics {
 
 /** What tools, and the commands that manage the same things, work on. Each asks for the part that it uses. */
 export interface Backends extends Basics {
+  bytes: ByteBudget;
+  cache: TextCache;
+  outgoing: OutgoingFiles;
   workspaces: Workspaces;
   sandbox: Sandbox;
   skills: Skills;
@@ -34,10 +40,22 @@ export interface Backends extends Basics {
 }
 
 export async function openBackends(basics: Basics): Promise<Backends> {
-  const withFiles = { ...basics, workspaces: createWorkspaces(basics) };
+  const withFiles = {
+    ...basics,
+    bytes: createByteBudget(),
+    cache: createTextCache(),
+    outgoing: createOutgoingFiles(basics),
+    workspaces: createWorkspaces(basics),
+  };
   const withSkills = { ...withFiles, skills: await loadSkills(withFiles) };
   const withMedia = { ...withSkills, media: createMedia(withFiles) };
   return { ...withMedia, sandbox: createSandbox(withSkills), connections: await openConnections(withMedia) };
+}
+
+/** Drops what this process holds in memory of one scope, or of all. */
+export function forgetScope({ cache, connections }: Backends, scopeId?: number): void {
+  cache.forget(scopeId);
+  connections.forget(scopeId);
 }
 
 export async function closeBackends({ sandbox, media, connections }: Backends): Promise<void> {

@@ -8,7 +8,7 @@ async function decode(bytes: Uint8Array, hints: (guess: string) => object): Prom
     import("encoding-sniffer"),
   ]);
   const { encoding } = chardet.detect(bytes, { includeEncodings: ENCODINGS, maxBytes: bytes.length + 1 });
-  return decodeBuffer(Buffer.from(bytes), hints(encoding ?? "utf-8"));
+  return decodeBuffer(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length), hints(encoding ?? "utf-8"));
 }
 
 /** The text of a file as people save it: any common encoding, with or without a byte-order mark. */

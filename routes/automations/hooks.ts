@@ -1,7 +1,9 @@
+import { once } from "node:events";
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { acceptHook, findDelivery, listRuns } from "../../db/automation-runs.ts";
 import { findHook, type Automation } from "../../db/automations.ts";
 import { maskSecrets } from "../../db/vault.ts";
+import { createTurnstile } from "../../lib/turnstile.ts";
 import type { Edge } from "../edge.ts";
 import { passes, readBody } from "./events.ts";
 import { deliveryOf, eventOf, holdsSecret } from "./senders.ts";
@@ -13,6 +15,7 @@ interface Route {
 type Request = FastifyRequest<Route>;
 
 const MAX_BODY_BYTES = 2 ** 20;
+const SMALL_BODY_BYTES = 2 ** 15;
 const PER_MINUTE = { guesses: 30, address: 1200, automation: 120 };
 const BACKLOG_RETRY_SECONDS = 30;
 const WRONG_SECRET = "Wrong secret, or no such automation";
@@ -56,24 +59,38 @@ function routes(app: FastifyInstance, { db, vault }: Edge): void {
   app.removeAllContentTypeParsers();
   app.addContentTypeParser("*", { parseAs: "buffer" }, (_request, body, done) => done(null, body));
 
-  app.post<Route>("/automations/:id/hook", { bodyLimit: MAX_BODY_BYTES }, async (request, reply) => {
-    const { headers } = request;
-    const hook = await authorise(request, reply);
-    const delivery = deliveryOf(headers);
-    const earlier = delivery && (await findDelivery(db, hook, delivery));
-    if (earlier) return { run: earlier, duplicate: true };
-    if (hook.paused) throw refusal(409, "This automation is paused");
-    if (headers["x-github-event"] === "ping") return { ignored: "ping" };
-    const body = await readBody(request.body ?? Buffer.alloc(0), headers["content-type"]);
-    if (body === undefined) throw refusal(400, "The form cannot be read");
-    const event = { event: eventOf(headers), body: maskSecrets(body) };
-    if (hook.filter && !passes(hook.filter, event)) return { ignored: "filter" };
-    await limitAutomation(request, reply);
-    const accepted = await acceptHook(db, hook, { ...event, delivery });
-    if (accepted === "gone") throw refusal(401, WRONG_SECRET);
-    if (accepted === "backlog") throw tooMany(reply, BACKLOG_RETRY_SECONDS, "Too many events are waiting");
-    return reply.code(accepted.duplicate ? 200 : 202).send(accepted);
-  });
+  // A secret is checked against the whole body, so anyone can make Skye hold one. Large ones take turns.
+  const largeBodies = createTurnstile({ capacity: 24 * MAX_BODY_BYTES, perChat: 4 * MAX_BODY_BYTES });
+  async function awaitRoom(request: Request, reply: FastifyReply): Promise<void> {
+    const size = Math.min(Number(request.headers["content-length"] ?? MAX_BODY_BYTES), MAX_BODY_BYTES);
+    if (size <= SMALL_BODY_BYTES) return;
+    const closed = once(reply.raw, "close").catch(() => {});
+    const pass = await largeBodies.enter(request.ip, size);
+    void closed.then(() => pass[Symbol.dispose]());
+  }
+
+  app.post<Route>(
+    "/automations/:id/hook",
+    { bodyLimit: MAX_BODY_BYTES, onRequest: awaitRoom },
+    async (request, reply) => {
+      const { headers } = request;
+      const hook = await authorise(request, reply);
+      const delivery = deliveryOf(headers);
+      const earlier = delivery && (await findDelivery(db, hook, delivery));
+      if (earlier) return { run: earlier, duplicate: true };
+      if (hook.paused) throw refusal(409, "This automation is paused");
+      if (headers["x-github-event"] === "ping") return { ignored: "ping" };
+      const body = await readBody(request.body ?? Buffer.alloc(0), headers["content-type"]);
+      if (body === undefined) throw refusal(400, "The form cannot be read");
+      const event = { event: eventOf(headers), body: maskSecrets(body) };
+      if (hook.filter && !passes(hook.filter, event)) return { ignored: "filter" };
+      await limitAutomation(request, reply);
+      const accepted = await acceptHook(db, hook, { ...event, delivery });
+      if (accepted === "gone") throw refusal(401, WRONG_SECRET);
+      if (accepted === "backlog") throw tooMany(reply, BACKLOG_RETRY_SECONDS, "Too many events are waiting");
+      return reply.code(accepted.duplicate ? 200 : 202).send(accepted);
+    },
+  );
 
   app.get<Route>("/automations/:id/runs/:run", async (request, reply) => {
     const [run] = await listRuns(db, await authorise(request, reply), { id: idOf(request.params.run) });

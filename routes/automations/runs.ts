@@ -7,6 +7,7 @@ import { payloadOf, type Work } from "../../agent/work.ts";
 import { foldEvents, type HookEvent, type RunPayload } from "../../db/automation-runs.ts";
 import { findAutomation, updateAutomation, type Automation, type PauseReason } from "../../db/automations.ts";
 import type { Notice } from "../../db/notices.ts";
+import { dataOf } from "../../lib/file-data.ts";
 import type { Edge } from "../edge.ts";
 import { automationActor } from "../telegram/actor.ts";
 import { localeOf, screenParcel } from "../telegram/command.ts";
@@ -70,7 +71,7 @@ async function showEvent(
   // Each run reuses the last one's names, so that a sender cannot fill the workspace.
   const path = `hooks/${slot}.${isJson(body) ? "json" : "txt"}`;
   try {
-    return `${shown}\nThe whole body is in ${await edge.workspaces.write(work.scope.id, path, Buffer.from(body))}.`;
+    return `${shown}\nThe whole body is in ${await edge.workspaces.write(work.job, path, dataOf(Buffer.from(body)))}.`;
   } catch (error) {
     if (!(error instanceof ToolError)) throw error;
     return `${shown}\nThe whole body could not be saved in the workspace.`;

@@ -9,7 +9,10 @@ import { authorOf, commandOf, nameOf, textOf, topicOf, type Bot } from "./addres
 import { TelegramRefusal } from "./client.ts";
 import type { Visit } from "./command.ts";
 import { stopTurn } from "./commands/conversation.ts";
-import { findCommand, reply, runPress } from "./dispatch.ts";
+import { erase } from "./commands/erase.ts";
+import { exportData } from "./commands/export.ts";
+import { reply, runCommand, runPress } from "./dispatch.ts";
+import { transactWithoutWaiting } from "./lookups.ts";
 import { onMembership, onMigration } from "./membership.ts";
 import { onEdit, onMessage } from "./messages.ts";
 import { common, languageFrom } from "./wording.ts";
@@ -78,12 +81,21 @@ async function scopeFor(tx: Db, { chat, user, message }: Source, known: Scope | 
 async function route(visit: Visit, update: Update, arrival: Arrival, bot: Bot): Promise<string | void> {
   if (update.my_chat_member || update.chat_member || update.message?.left_chat_member)
     return onMembership(visit, update);
-  if (visit.scope.access === "banned" || arrival.sender?.access === "banned") return;
+  if (visit.scope.access === "banned" || arrival.sender?.access === "banned")
+    return update.message && onBanned(visit, update.message, bot);
+  visit.afterwards(() => visit.edge.workspaces.touch(visit.scope.id));
   if (update.message) await onMessage(visit, update.message, arrival, bot);
   else if (!visit.allowed) return common[visit.language].staleButton;
   else if (update.edited_message) await onEdit(visit, update.edited_message);
   else if (update.callback_query) return runPress(visit, update.callback_query);
   else await reply(visit, await stopTurn(visit));
+}
+
+/** A ban ends the service, and not the right to one's own data. */
+async function onBanned(visit: Visit, message: Message, bot: Bot): Promise<void> {
+  const typed = visit.scope.kind === "person" ? commandOf(message, bot) : undefined;
+  const command = [exportData, erase].find(({ name }) => name === typed?.name);
+  if (typed && command) await runCommand(visit, command, typed.argument);
 }
 
 async function accept(edge: Edge, update: Update): Promise<void> {
@@ -92,16 +104,13 @@ async function accept(edge: Edge, update: Update): Promise<void> {
   const { chat, senderId, topic, user, message } = source;
   const { telegram } = edge;
 
-  // Telegram is asked before the transaction, and never for a plain DM, which is taken even during its outages.
+  // Telegram is never asked for a plain DM, which is taken even during its outages.
   const isPlainDm = chat.type === "private" && !(message && /^\/\w+@/.test(textOf(message)));
   const bot = isPlainDm ? { id: telegram.botId, username: "" } : await telegram.me();
-  const actor = actorFor(telegram, chat.id, senderId, false);
-  const typed = update.message && commandOf(update.message, bot);
-  if (update.callback_query || (typed && typed.target !== "other" && findCommand(typed.name)))
-    await actor.isAdmin();
 
-  const effects: (() => Promise<unknown>)[] = [];
-  const toast = await edge.db.transaction().execute(async (tx) => {
+  let effects: (() => Promise<unknown>)[] = [];
+  const toast = await transactWithoutWaiting(edge, async (tx, quickEdge) => {
+    effects = [];
     const arrival = await recordUpdate(tx, { id: update.update_id, chatId: chat.id, senderId, topic });
     if (!arrival) return undefined;
     if (message?.migrate_to_chat_id ?? message?.migrate_from_chat_id) return onMigration(tx, message);
@@ -109,11 +118,11 @@ async function accept(edge: Edge, update: Update): Promise<void> {
     if (update.my_chat_member && arrival.scope && arrival.scope.chat_id !== chat.id) return undefined;
     const scope = await scopeFor(tx, source, arrival.scope);
     const visit: Visit = {
-      edge,
+      edge: quickEdge,
       tx,
       scope,
       place: { scopeId: scope.id, topic },
-      actor: { ...actor, isOwner: senderId > 0 && !!arrival.sender?.is_owner },
+      actor: actorFor(quickEdge.telegram, chat.id, senderId, senderId > 0 && !!arrival.sender?.is_owner),
       senderId,
       message,
       allowed: isAllowed(scope, edge.access),
@@ -132,6 +141,16 @@ async function accept(edge: Edge, update: Update): Promise<void> {
     );
   for (const effect of effects)
     effect().catch((error: unknown) => edge.log.debug({ err: error }, "side effect failed"));
+}
+
+/** The chat whose order an update has to keep; 0 for one that has none or is malformed. */
+export function chatOf(update: Update): number {
+  try {
+    const id = sourceOf(update)?.chat.id;
+    return Number.isSafeInteger(id) ? id! : 0;
+  } catch {
+    return 0;
+  }
 }
 
 /** Throws only when the update should be sent again. One that can never be handled is logged and dropped. */

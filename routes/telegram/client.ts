@@ -2,10 +2,20 @@ import type { ApiMethods, UserFromGetMe } from "@grammyjs/types";
 import { Telegram, TelegramError } from "telegraf";
 import { Fault, Transient } from "../../db/fault.ts";
 
-/** telegraf uploads only a Buffer intact, and takes a string as a local path. */
-export type Upload = { source: Buffer; filename: string };
+export interface Upload {
+  as: "photo" | "document" | "voice";
+  name: string;
+  size: number;
+  chunks: AsyncIterable<Buffer>;
+}
 
-type Methods = ApiMethods<Upload>;
+export interface Address {
+  chat_id: number;
+  message_thread_id?: number;
+  reply_parameters?: { message_id: number; allow_sending_without_reply: true };
+}
+
+type Methods = ApiMethods<never>;
 type Method = keyof Methods;
 type Payload<M extends Method> = Parameters<Methods[M]>[0];
 
@@ -40,6 +50,12 @@ export class TelegramOutage extends Transient {
   }
 }
 
+/** How long to wait before the next try: as long as Telegram asks, or else longer after each failure. */
+export function backoffMs(failures: number, error?: unknown): number {
+  if (error instanceof TelegramOutage && error.retryAfterMs) return error.retryAfterMs;
+  return Math.min(10_000, 250 * 2 ** (failures - 1));
+}
+
 export interface TelegramClient {
   botId: number;
   /** Throws only the two errors above, or the signal's reason: telegraf's own can hold the token. */
@@ -49,7 +65,8 @@ export interface TelegramClient {
     options?: { signal?: AbortSignal; timeoutMs?: number },
   ): Promise<ReturnType<Methods[M]>>;
   me(): Promise<UserFromGetMe>;
-  download(fileId: string, signal: AbortSignal): Promise<Buffer>;
+  upload(to: Address, file: Upload): Promise<void>;
+  download(fileId: string, signal: AbortSignal): AsyncIterable<Uint8Array>;
   /** How long Telegram has told this process to leave the chat alone. */
   quietForMs(chatId: number): number;
   /** Whether a call that nobody depends on may be made now. In a crowd, those give way to answers. */
@@ -65,6 +82,7 @@ export const MAX_DOWNLOAD_BYTES = 20 * 2 ** 20;
 const SPARE_CALLS_A_SECOND = 60;
 const TIMEOUT_MS = 30_000;
 const DOWNLOAD_TIMEOUT_MS = 120_000;
+const UPLOADS = { photo: "sendPhoto", document: "sendDocument", voice: "sendVoice" };
 
 export function createTelegramClient(
   { token, apiRoot }: TelegramSettings,
@@ -76,10 +94,20 @@ export function createTelegramClient(
   let me: Promise<UserFromGetMe> | undefined;
 
   function hush(chatId: number, ms: number): void {
-    const until = Date.now() + ms;
+    const until = performance.now() + ms;
     quietUntil.set(chatId, until);
     setTimeout(() => quietUntil.get(chatId) === until && quietUntil.delete(chatId), ms).unref();
-    onQuiet?.(chatId, new Date(until));
+    onQuiet?.(chatId, new Date(Date.now() + ms));
+  }
+
+  function explain(method: string, error: unknown, chatId: unknown): Error {
+    if (!(error instanceof TelegramError))
+      return new TelegramOutage(method, (error as { code?: string }).code);
+    if (error.code >= 500) return new TelegramOutage(method, error.code);
+    if (error.code !== 429) return new TelegramRefusal(method, error);
+    const waitMs = (error.parameters?.retry_after ?? 5) * 1000;
+    if (typeof chatId === "number") hush(chatId, waitMs);
+    return new TelegramOutage(method, 429, waitMs);
   }
 
   const call: TelegramClient["call"] = async (method, payload, { signal, timeoutMs = TIMEOUT_MS } = {}) => {
@@ -96,14 +124,7 @@ export function createTelegramClient(
       ]);
     } catch (error) {
       signal?.throwIfAborted();
-      if (!(error instanceof TelegramError))
-        throw new TelegramOutage(method, (error as { code?: string }).code);
-      if (error.code >= 500) throw new TelegramOutage(method, error.code);
-      if (error.code !== 429) throw new TelegramRefusal(method, error);
-      const waitMs = (error.parameters?.retry_after ?? 5) * 1000;
-      const chatId = (payload as { chat_id?: unknown } | undefined)?.chat_id;
-      if (typeof chatId === "number") hush(chatId, waitMs);
-      throw new TelegramOutage(method, 429, waitMs);
+      throw explain(method, error, (payload as { chat_id?: unknown } | undefined)?.chat_id);
     } finally {
       clearTimeout(timer);
       signal?.removeEventListener("abort", abort);
@@ -118,25 +139,35 @@ export function createTelegramClient(
       me.catch(() => (me = undefined));
       return me;
     },
-    async download(fileId, signal) {
-      const { file_path } = await call("getFile", { file_id: fileId }, { signal });
-      let status: number | undefined;
+    async upload(to, file) {
+      const method = UPLOADS[file.as];
       try {
-        const response = await fetch(`${apiRoot}/file/bot${token}/${file_path}`, {
+        const { postFile } = await import("./multipart.ts");
+        await postFile(`${apiRoot}/bot${token}/${method}`, to, file);
+      } catch (error) {
+        throw explain(method, error, to.chat_id);
+      }
+    },
+    async *download(fileId, signal) {
+      const { file_path } = await call("getFile", { file_id: fileId }, { signal });
+      let response: Response | undefined;
+      try {
+        response = await fetch(`${apiRoot}/file/bot${token}/${file_path}`, {
           signal: AbortSignal.any([signal, AbortSignal.timeout(DOWNLOAD_TIMEOUT_MS)]),
         });
-        if (response.ok) return Buffer.from(await response.arrayBuffer());
-        status = response.status;
+        if (response.ok) return yield* response.body ?? [];
+        await response.body?.cancel();
       } catch {
         signal.throwIfAborted();
       }
-      throw new TelegramOutage("a download", status);
+      const retryAfterMs = Number(response?.headers.get("retry-after")) * 1000 || 0;
+      throw new TelegramOutage("a download", response?.ok ? "cut short" : response?.status, retryAfterMs);
     },
     takeSpareCall() {
       const second = Math.floor(Date.now() / 1000);
       if (spare.second !== second) spare = { second, taken: 0 };
       return ++spare.taken <= SPARE_CALLS_A_SECOND;
     },
-    quietForMs: (chatId) => Math.max(0, (quietUntil.get(chatId) ?? 0) - Date.now()),
+    quietForMs: (chatId) => Math.max(0, (quietUntil.get(chatId) ?? 0) - performance.now()),
   };
 }

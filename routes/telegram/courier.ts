@@ -1,32 +1,38 @@
 /** Sending one outbox item, and acting on each way in which Telegram can refuse it. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { notice } from "../../db/notices.ts";
-import { markDelivered, markPartsSent, markUndeliverable, replaceDelivery } from "../../db/outbox.ts";
+import {
+  enqueue,
+  markDelivered,
+  markPartsSent,
+  markUndeliverable,
+  replaceDelivery,
+} from "../../db/outbox.ts";
 import type { Delivery, Outgoing } from "../../db/outbox.ts";
 import { moveGroup, updateScope } from "../../db/scopes.ts";
+import { MIB } from "../../lib/byte-budget.ts";
 import type { Edge } from "../edge.ts";
-import { TelegramRefusal } from "./client.ts";
+import { TelegramRefusal, type Address } from "./client.ts";
 import { compose, type Part } from "./compose.ts";
+import { delayNotice, refusalNotice } from "./delivery-notices.ts";
 import type { Pacer } from "./pacer.ts";
 import { splitStyled } from "./split.ts";
 
-/** Moves one item on: `settled` once it has left the queue. If it throws, the item is tried again later. */
-export type Courier = (
-  delivery: Delivery,
-  leader: { signal: AbortSignal; isAlive(): boolean },
-) => Promise<"settled" | "again">;
-
-interface Address {
-  chat_id: number;
-  message_thread_id?: number;
-  reply_parameters?: { message_id: number; allow_sending_without_reply: true };
+export interface Leading {
+  signal: AbortSignal;
+  isAlive(): boolean;
 }
 
-const UPLOAD_TIMEOUT_MS = 180_000;
+export interface Courier {
+  /** Moves one item on: `settled` once it has left the queue. If it throws, the item is tried again later. */
+  deliver(delivery: Delivery, leader: Leading): Promise<"settled" | "again">;
+  /** Tells the chat that the item is held up. If that fails too, the fault is Telegram's and not the item's. */
+  announceDelay(delivery: Delivery, leader: Leading): Promise<void>;
+}
+
 const RECORD_TRIES = 40;
 const CLOSED_CHAT =
   /chat not found|not enough rights to send text|have no rights to send|CHAT_WRITE_FORBIDDEN/i;
-const UPLOADS = { photo: "sendPhoto", document: "sendDocument", voice: "sendVoice" } as const;
 
 /** What to send in place of a file that was refused. */
 function substitute(item: Extract<Outgoing, { kind: "file" }>): Outgoing {
@@ -46,18 +52,22 @@ async function record<T>(leading: AbortSignal, write: () => Promise<T>): Promise
   }
 }
 
-export function createCourier(edge: Pick<Edge, "db" | "log" | "vault" | "telegram">, pace: Pacer): Courier {
+export function createCourier(
+  edge: Pick<Edge, "db" | "log" | "vault" | "telegram" | "bytes" | "outgoing">,
+  pace: Pacer,
+): Courier {
   const { db, telegram } = edge;
 
-  async function call(part: Part, to: Address, file: Buffer | null): Promise<unknown> {
+  async function call(part: Part, to: Address, delivery: Delivery): Promise<unknown> {
     if (part.kind === "delete") {
       return telegram.call("deleteMessage", { chat_id: to.chat_id, message_id: part.messageId });
     }
     if (part.kind === "file") {
-      // In an upload telegraf drops nested objects, and writes the name into a header as it is.
-      const upload = { source: file, filename: part.name.replace(/["\\\p{Cc}]/gu, "_") };
-      const fields = { ...to, reply_parameters: JSON.stringify(to.reply_parameters), [part.as]: upload };
-      return telegram.call(UPLOADS[part.as], fields as never, { timeoutMs: UPLOAD_TIMEOUT_MS });
+      const { scope_id, file_id, file_size } = delivery;
+      const file = { id: file_id!, size: file_size! };
+      using _share = await edge.bytes.take(scope_id, MIB);
+      const chunks = edge.outgoing.chunksOf(scope_id, file);
+      return await telegram.upload(to, { as: part.as, name: part.name, size: file.size, chunks });
     }
     const content = {
       text: part.styled.text,
@@ -71,18 +81,18 @@ export function createCourier(edge: Pick<Edge, "db" | "log" | "vault" | "telegra
   }
 
   /** Sends a part, in a plainer form where Telegram objects to the form. */
-  async function send(part: Part, to: Address, file: Buffer | null): Promise<unknown> {
+  async function send(part: Part, to: Address, delivery: Delivery): Promise<unknown> {
     try {
-      return await call(part, to, file);
+      return await call(part, to, delivery);
     } catch (error) {
       if (!(error instanceof TelegramRefusal) || error.status !== 400 || error.migrateToChatId) throw error;
       if (part.kind === "delete" || error.says(/not modified|text is empty|must be non-empty/i)) return;
       if (to.message_thread_id && error.says(/thread not found|TOPIC_(CLOSED|DELETED)/i)) {
-        return send(part, { chat_id: to.chat_id }, file);
+        return send(part, { chat_id: to.chat_id }, delivery);
       }
       if (part.kind !== "text") throw error;
       const { styled } = part;
-      if (part.edit) return send({ ...part, edit: undefined }, to, file);
+      if (part.edit) return send({ ...part, edit: undefined }, to, delivery);
       if (styled.entities.length > 0 && error.says(/entit|url/i)) {
         const links = styled.entities.flatMap((entity) => (entity.type === "text_link" ? [entity.url] : []));
         return sendSplit(part, { text: [styled.text, ...links].join("\n"), entities: [] });
@@ -92,7 +102,7 @@ export function createCourier(edge: Pick<Edge, "db" | "log" | "vault" | "telegra
     }
 
     async function sendSplit(whole: Part & { kind: "text" }, ...split: Parameters<typeof splitStyled>) {
-      for (const styled of splitStyled(...split)) await send({ ...whole, styled }, to, file);
+      for (const styled of splitStyled(...split)) await send({ ...whole, styled }, to, delivery);
     }
   }
 
@@ -112,11 +122,16 @@ export function createCourier(edge: Pick<Edge, "db" | "log" | "vault" | "telegra
     }
     edge.log.warn({ err: error, scope: delivery.scope_id }, "delivery given up");
     if (isGone) await updateScope(db, delivery.scope_id, { reachable: false });
-    await markUndeliverable(db, id, error.message);
+    await db.transaction().execute(async (tx) => {
+      await markUndeliverable(tx, id, error.message);
+      // Only for the model's words. Where Skye's own are refused, so would this be.
+      if (!isGone && item.kind === "markdown")
+        await enqueue(tx, { scopeId: delivery.scope_id, topic: delivery.topic }, refusalNotice(delivery));
+    });
     return "settled";
   }
 
-  return async (delivery, leader) => {
+  const deliver: Courier["deliver"] = async (delivery, leader) => {
     const { id, chat_id, topic, reply_to } = delivery;
     const parts = compose(edge.vault, delivery);
     for (let index = delivery.parts_sent; index < parts.length; index++) {
@@ -129,7 +144,7 @@ export function createCourier(edge: Pick<Edge, "db" | "log" | "vault" | "telegra
         to.reply_parameters = { message_id: reply_to, allow_sending_without_reply: true };
       try {
         // Never aborted: a send that is cut short may have arrived, and would then be repeated.
-        await send(parts[index]!, to, delivery.file);
+        await send(parts[index]!, to, delivery);
       } catch (error) {
         if (error instanceof TelegramRefusal) return refused(delivery, error);
         throw error;
@@ -137,7 +152,17 @@ export function createCourier(edge: Pick<Edge, "db" | "log" | "vault" | "telegra
       const isLast = index + 1 === parts.length;
       if (!isLast && !(await record(leader.signal, () => markPartsSent(db, id, index + 1)))) return "settled";
     }
-    await record(leader.signal, () => markDelivered(db, id));
+    await record(leader.signal, () => markDelivered(db, delivery));
     return "settled";
+  };
+
+  return {
+    deliver,
+    async announceDelay(delivery, leader) {
+      const { chat_id, topic } = delivery;
+      await pace(chat_id, leader.signal);
+      for (const part of compose(edge.vault, delivery, delayNotice(delivery)))
+        await send(part, { chat_id, message_thread_id: topic || undefined }, delivery);
+    },
   };
 }

@@ -1,6 +1,7 @@
 import type { Message } from "@grammyjs/types";
 import { defuse, untrusted } from "../../agent/text.ts";
 import type { Opening } from "../../agent/turn.ts";
+import type { Work } from "../../agent/work.ts";
 import { languageOf, type Scope } from "../../db/scopes.ts";
 import type { Edge } from "../edge.ts";
 import { authorOf, nameOf, repliedTo } from "./addressing.ts";
@@ -79,7 +80,11 @@ async function takeUploads(entries: Entry[], base: Omit<Intake, "share">): Promi
   if (all.some(({ attachment }) => attachment.use === "content")) base.edge.media.parser.warm();
   while (all.length > 0) {
     const batch = all.splice(0, DOWNLOADS_AT_ONCE);
-    const files = await Promise.all(batch.map(({ attachment }) => fetchAttachment(intake, attachment)));
+    const fetching = batch.map(({ attachment }) => fetchAttachment(intake, attachment));
+    await using opened = new AsyncDisposableStack();
+    for (const outcome of await Promise.allSettled(fetching))
+      if (outcome.status === "fulfilled" && typeof outcome.value !== "string") opened.use(outcome.value);
+    const files = await Promise.all(fetching);
     for (const [index, { entry, attachment }] of batch.entries())
       entry.uploads.push(await takeUpload(intake, attachment, files[index]!));
   }
@@ -108,12 +113,12 @@ function render(entry: Entry, scope: Scope): string {
 /** Turns one sender's messages into what the model is asked, with their files and whatever they reply to. */
 export async function readQuestion(
   edge: Edge,
-  scope: Scope,
+  { scope, job }: Work,
   messages: Message[],
   signal: AbortSignal,
 ): Promise<Opening> {
   const entries = entriesOf(messages, edge.telegram.botId);
-  await takeUploads(entries, { edge, scopeId: scope.id, signal });
+  await takeUploads(entries, { edge, claim: job, signal });
   const uploads = entries.flatMap((entry) => entry.uploads);
   const own = entries.filter(({ isContext }) => !isContext);
   const met = new Set(uploads.flatMap(({ trouble }) => trouble ?? []));

@@ -16,9 +16,6 @@ interface Shown {
   text?: string;
   entities?: MessageEntity[];
   reply_markup?: InlineKeyboardMarkup;
-  photo?: Upload;
-  document?: Upload;
-  voice?: Upload;
 }
 
 /** `keep` stores a file that Skye sent, and returns its path. */
@@ -36,20 +33,12 @@ export function createTerminal(
   let presses: string[] = [];
   let messageId = 0;
 
-  async function show({
-    text = "",
-    entities = [],
-    reply_markup,
-    photo,
-    document,
-    voice,
-  }: Shown): Promise<void> {
-    const file = photo ?? document ?? voice;
+  function show({ text = "", entities = [], reply_markup }: Shown): void {
     const keys = reply_markup?.inline_keyboard.flat() ?? [];
     const pressable = keys.flatMap((key) => ("callback_data" in key ? [key] : []));
     presses = pressable.map((key) => key.callback_data);
     const lines = [
-      file ? `File: ${await keep(file)}` : text,
+      text,
       ...[...entities, ...keys].flatMap((link) => ("url" in link ? [`→ ${link.url}`] : [])),
       ...pressable.map((key, index) => `[${index + 1}] ${key.text}`),
     ];
@@ -58,17 +47,21 @@ export function createTerminal(
   }
 
   async function call(method: string, payload: Shown): Promise<true> {
-    if (/^(send(Message|Photo|Document|Voice)|editMessageText)$/.test(method)) await show(payload);
+    if (method === "sendMessage" || method === "editMessageText") show(payload);
     else if (method === "answerCallbackQuery" && payload.text) print(payload.text);
     return true;
   }
 
-  const unavailable = () => Promise.reject(new Transient("That works only in Telegram."));
+  function unavailable(): never {
+    throw new Transient("That works only in Telegram.");
+  }
+
   return {
     client: {
       botId: 0,
       call: call as TelegramClient["call"],
-      me: unavailable,
+      me: async () => unavailable(),
+      upload: async (_to, file) => show({ text: `File: ${await keep(file)}` }),
       download: unavailable,
       quietForMs: () => 0,
       takeSpareCall: () => false,

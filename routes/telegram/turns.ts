@@ -57,12 +57,7 @@ async function openWith(
     work.scope.kind === "group" ? messages.flatMap((message) => message.media_group_id ?? []) : [];
   if (albumIds.length > 0) messages.push(...(await albumItems<Message>(edge.db, work.place, albumIds)));
   messages.sort((a, b) => a.message_id - b.message_id);
-  return withTalk(
-    edge,
-    work,
-    await readQuestion(edge, work.scope, messages, signal),
-    messages.at(-1)!.message_id,
-  );
+  return withTalk(edge, work, await readQuestion(edge, work, messages, signal), messages.at(-1)!.message_id);
 }
 
 export function answerMessages(edge: Edge, work: Work): Promise<void> {

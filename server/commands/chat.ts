@@ -22,10 +22,10 @@ async function converse(config: Config, runtime: Runtime): Promise<void> {
   const sentDir = join(config.dataDir, "chat-files");
   const terminal = createTerminal(
     (text) => console.log(`${text}\n`),
-    async ({ filename, source }) => {
+    async ({ name, chunks }) => {
       await mkdir(sentDir, { recursive: true });
-      await writeFile(join(sentDir, basename(filename)), source);
-      return join(sentDir, basename(filename));
+      await writeFile(join(sentDir, basename(name)), chunks);
+      return join(sentDir, basename(name));
     },
   );
   const edge = edgeOf(config, runtime, terminal.client);

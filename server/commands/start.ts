@@ -11,22 +11,28 @@ import { createPacer } from "../../routes/telegram/pacer.ts";
 import { registerCommands, registerWebhook } from "../../routes/telegram/register.ts";
 import type { Config } from "../config.ts";
 import { configure } from "../configure.ts";
+import { createInbox } from "../inbox.ts";
 import { runJanitor } from "../janitor.ts";
 import { createLog } from "../log.ts";
-import { atMost, persist, type Leader } from "../loops.ts";
+import { atMost, persist, repeat, type Leader } from "../loops.ts";
 import { poll } from "../polling.ts";
 import { openReporting } from "../reporting.ts";
 import { edgeOf, openRuntime, type Runtime } from "../runtime.ts";
 import { runScheduler } from "../scheduler.ts";
 import { startWorker } from "../worker.ts";
 
+const INBOX_SWEEP_MS = 10_000;
+
 async function lead(edge: Edge, leader: Leader): Promise<void> {
   const { telegram, vault, log, settings } = edge;
   const { signal } = leader;
+  const inbox = createInbox(edge, signal);
   await Promise.all([
     persist("connecting to Telegram", log, signal, () =>
       registerWebhook(telegram, vault, settings.publicUrl),
-    ).then(() => (settings.publicUrl ? undefined : poll(edge, signal))),
+    ).then(() => (settings.publicUrl ? undefined : poll(edge, inbox, signal))),
+    // Also with a webhook, for what was polled before the switch.
+    repeat("inbox sweep", log, signal, INBOX_SWEEP_MS, inbox.resume),
     persist("registering commands", log, signal, () => registerCommands(telegram)),
     runScheduler(edge, leader),
     runJanitor(edge, leader),

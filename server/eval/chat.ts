@@ -154,8 +154,7 @@ export class Chat {
     const { edge, telegram, transcript, signal } = this.#stage;
     while (await isBusy(edge.db, this.#scope.id)) await sleep(POLL_MS, null, { signal });
     const sent = telegram.sent.splice(0);
-    for (const { text, document } of sent)
-      transcript.add("Skye sends", text ?? `[file] ${document?.filename}`);
+    for (const { text, document } of sent) transcript.add("Skye sends", text ?? `[file] ${document?.name}`);
     return sent;
   }
 
@@ -169,10 +168,6 @@ export class Chat {
     expect(!MACHINERY.test(text), "raw markup in the answer");
     const count = (letters: RegExp) => text.replace(/\S+\.\w\S+/g, "").match(letters)?.length ?? 0;
     if (isRussian(this.#task)) expect(count(/[а-яё]/gi) >= count(/[a-z]/gi), "not in Russian");
-    const files = sent.flatMap(({ document }) => document ?? []);
-    return {
-      text,
-      files: files.map(({ filename, source }) => ({ name: filename, content: String(source) })),
-    };
+    return { text, files: sent.flatMap(({ document }) => document ?? []) };
   }
 }

@@ -1,9 +1,10 @@
 /** Telegram for the tasks: it keeps what Skye sends, and hands over what people attach. */
-import type { TelegramClient, Upload } from "../../routes/telegram/client.ts";
+import { text } from "node:stream/consumers";
+import type { TelegramClient } from "../../routes/telegram/client.ts";
 
 export interface Sent {
   text?: string;
-  document?: Upload;
+  document?: { name: string; content: string };
 }
 
 export interface Telegram {
@@ -21,7 +22,7 @@ export function createTelegram(): Telegram {
   const files = new Map<string, Buffer>();
 
   async function call(method: string, payload: Sent): Promise<unknown> {
-    if (method === "sendMessage" || method === "sendDocument") sent.push(payload);
+    if (method === "sendMessage") sent.push(payload);
     return method === "getChatMember" ? { status: "administrator" } : true;
   }
 
@@ -32,7 +33,12 @@ export function createTelegram(): Telegram {
       botId: BOT.id,
       call: call as TelegramClient["call"],
       me: (async () => BOT) as TelegramClient["me"],
-      download: async (fileId) => files.get(fileId)!,
+      async upload(_to, { as, name, chunks }) {
+        if (as === "document") sent.push({ document: { name, content: await text(chunks) } });
+      },
+      async *download(fileId) {
+        yield files.get(fileId)!;
+      },
       quietForMs: () => 0,
       takeSpareCall: () => false,
     },

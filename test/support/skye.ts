@@ -141,8 +141,8 @@ export async function prepareSkye(t, settings = {}) {
     settled: (timeoutMs) =>
       until(
         async () => {
-          const pending =
-            "select from jobs where state in ('waiting', 'running') union all select from outbox where failure is null";
+          const pending = `select from jobs where state in ('waiting', 'running')
+            union all select from outbox where failure is null union all select from inbox`;
           return (await skye.sql(pending)).length === 0;
         },
         "all jobs and deliveries to finish",

@@ -13,13 +13,14 @@ import type { ServerTool, Usable } from "../../db/connections.ts";
 import { json } from "../../db/database.ts";
 import { notice } from "../../db/notices.ts";
 import type { Scope } from "../../db/scopes.ts";
+import { STREAM_BYTES } from "../../lib/byte-budget.ts";
 import type { Backends } from "../index.ts";
 import { createGuardedFetch } from "../web/guarded-fetch.ts";
 import { addressOf, openCredentials, sealCredentials, secretsIn, type Keeper } from "./credentials.ts";
 import { ConnectionError } from "./errors.ts";
 import type { Link } from "./mcp.ts";
 import { operatorServers } from "./operator.ts";
-import { createPool } from "./pool.ts";
+import { createPool, NO_SCOPE } from "./pool.ts";
 import { wireName } from "./portable.ts";
 import { toResult } from "./results.ts";
 import { searchable } from "./search.ts";
@@ -33,19 +34,22 @@ export interface Connections {
   provided(this: void, scope: Scope): Promise<Server[]>;
   /** The tool that runs an approved call, if its server is still available then. */
   approved(request: ApprovalRequest): Tool;
+  /** Drops what the process holds of one scope, or of all. */
+  forget(scopeId?: number): void;
   close(): Promise<void>;
 }
 
-const CACHED_LISTS_LENGTH = 30_000_000;
+const CACHED_LISTS_LENGTH = 8_000_000;
 const RELIST_MS = 3600_000;
 /** More than this could not be read before a press. */
 const MAX_ARGUMENTS_LENGTH = 12_000;
 
 export async function openConnections(
-  needs: Pick<Backends, "db" | "log" | "vault" | "settings" | "workspaces">,
+  needs: Pick<Backends, "db" | "log" | "vault" | "settings" | "workspaces" | "media" | "bytes">,
 ): Promise<Connections> {
   const { db, log, vault, settings, workspaces } = needs;
-  const pool = createPool();
+  const large = { parser: needs.media.parser, spoolDir: settings.workspaces.dir };
+  const pool = createPool(large);
   const lists = new LRUCache<string, ServerTool[]>({
     maxSize: CACHED_LISTS_LENGTH,
     sizeCalculation: (tools) => JSON.stringify(tools).length,
@@ -93,22 +97,22 @@ export async function openConnections(
     key: string,
     tool: string,
     args: unknown,
-    { scope, actor, signal }: ToolContext,
+    { scope, actor, claim, signal }: ToolContext,
   ): Promise<ToolResult> {
     // Looked up again, because sharing may have ended since the turn began. Telegram hides some departures.
     const server = (await serversOf(scope)).find((candidate) => candidate.key === key);
     if (!server || (server.ownerId && !(await actor.isAmongMembers(server.ownerId))))
       throw new ConnectionError("withdrawn");
-    // A session for each scope, so that what a server keeps in it does not cross between them.
-    const use = <T>(task: (link: Link) => Promise<T>) => pool.use(`${key}:${scope.id}`, server.address, task);
+    const use = <T>(task: (link: Link) => Promise<T>) => pool.use(server, scope.id, task);
     const secrets = await server.secrets();
     const { result, changed } = await use(async (link) => {
-      signal.throwIfAborted();
+      using _share = await needs.bytes.take(scope.id, STREAM_BYTES, signal);
       return {
         result: await link.call(tool, args as Record<string, unknown>, signal),
         changed: link.toolsChanged,
       };
     });
+    await using _content = result.bytes;
     if (changed || Date.now() - server.listedAt > RELIST_MS) {
       use((link) => link.listTools())
         .then((tools) => server.saveTools(tools))
@@ -116,9 +120,11 @@ export async function openConnections(
     }
     signal.throwIfAborted();
     const renewed = await server.secrets().catch(() => []);
-    return toResult(result, [...secrets, ...renewed], (name, bytes) =>
-      workspaces.save(scope.id, name, bytes),
-    );
+    return await toResult(result, {
+      secrets: [...secrets, ...renewed],
+      spoolDir: large.spoolDir,
+      save: (name, data) => workspaces.save(claim, name, data),
+    });
   }
 
   async function askApproval(
@@ -175,7 +181,12 @@ export async function openConnections(
 
   return {
     provided,
-    probe: createProbe(guardedFetch, settings.baseUrl),
+    probe: createProbe(guardedFetch, settings.baseUrl, { ...large, scopeId: NO_SCOPE }),
+    forget(scopeId) {
+      pool.forget(scopeId);
+      // They are kept by connection, and are cheap to read again.
+      lists.clear();
+    },
     async tools({ scope, limits, holds }) {
       const servers = (await (holds.connections ? serversOf : provided)(scope)).filter(
         ({ tools }) => tools.length > 0,

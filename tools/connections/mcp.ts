@@ -1,4 +1,4 @@
-/** The only file that imports the MCP SDK. It is loaded when a connection is first used. */
+/** The only file that loads the MCP SDK into Skye's own process, when a connection is first used. */
 import { auth, UnauthorizedError, type OAuthClientProvider } from "@modelcontextprotocol/sdk/client/auth.js";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { SSEClientTransport } from "@modelcontextprotocol/sdk/client/sse.js";
@@ -14,9 +14,14 @@ import {
 } from "@modelcontextprotocol/sdk/types.js";
 import { ToolListChangedNotificationSchema, type CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import type { ServerTool } from "../../db/connections.ts";
+import { dataOf } from "../../lib/file-data.ts";
 import { FetchRefusal } from "../web/guarded-fetch.ts";
 import { ConnectionError, type Reason } from "./errors.ts";
+import { flatten } from "./flatten.ts";
+import { createLargeMessages, type FlatResult } from "./large-messages.ts";
+import type { LargeMessageNeeds, LargeMessages } from "./large-messages.ts";
 import { portableTool } from "./portable.ts";
+import { TICKET } from "./slimming.ts";
 
 export type { CallToolResult, OAuthClientProvider };
 
@@ -30,7 +35,7 @@ export interface Link {
   /** Whether the server has said that its tools changed since they were last listed. */
   toolsChanged: boolean;
   listTools(signal?: AbortSignal): Promise<ServerTool[]>;
-  call(name: string, args: Record<string, unknown>, signal: AbortSignal): Promise<CallToolResult>;
+  call(name: string, args: Record<string, unknown>, signal: AbortSignal): Promise<FlatResult>;
   close(): Promise<void>;
 }
 
@@ -40,7 +45,6 @@ const MAX_CALL_MS = 300_000;
 const MAX_PAGES = 100;
 const MAX_TOOLS = 1000;
 const MAX_LIST_LENGTH = 1_000_000;
-const MAX_RESPONSE_BYTES = 32 * 2 ** 20;
 
 function statusOf(error: unknown): number | undefined {
   const { code, message } = error as { code?: unknown; message?: string };
@@ -71,22 +75,24 @@ function explain(error: unknown): ConnectionError {
 }
 
 /** Bounds each response. Only the long-lived event stream is left without a deadline. */
-function bounded(inner: typeof fetch): typeof fetch {
+function bounded(inner: typeof fetch, large: LargeMessages | undefined): typeof fetch {
   return async (input, init) => {
     const response = await inner(input, {
       ...init,
       signal: init?.signal ?? AbortSignal.timeout(CONNECT_TIMEOUT_MS),
     });
-    let left = MAX_RESPONSE_BYTES;
-    const limit = new TransformStream<Uint8Array, Uint8Array>({
-      transform: (chunk, out) =>
-        (left -= chunk.length) < 0 ? out.error(new ConnectionError("tooLarge")) : out.enqueue(chunk),
-    });
-    return response.body ? new Response(response.body.pipeThrough(limit), response) : response;
+    if (!response.body || !large) return response;
+    const filter = large.filterFor(response.headers.get("content-type") ?? "");
+    return new Response(response.body.pipeThrough(filter), response);
   };
 }
 
-async function open(transport: Transport, signal: AbortSignal): Promise<Link> {
+function flatResult(result: CallToolResult): FlatResult {
+  const { layout, output } = flatten(result);
+  return { layout, bytes: dataOf(output) };
+}
+
+async function open(transport: Transport, signal: AbortSignal, large?: LargeMessages): Promise<Link> {
   const client = new Client({ name: "Skye", version: "1" });
   const link: Link = {
     isOpen: true,
@@ -127,15 +133,16 @@ async function open(transport: Transport, signal: AbortSignal): Promise<Link> {
         onprogress() {},
       };
       try {
-        return await client.request(
+        const result = await client.request(
           { method: "tools/call", params: { name, arguments: args } },
           CallToolResultSchema,
           options,
         );
+        return large?.redeem(result._meta?.[TICKET]) ?? flatResult(result);
       } catch (error) {
         const ours: number[] = [ErrorCode.RequestTimeout, ErrorCode.ConnectionClosed];
         if (!(error instanceof McpError) || ours.includes(error.code)) throw explain(error);
-        return { isError: true, content: [{ type: "text", text: error.message }] };
+        return flatResult({ isError: true, content: [{ type: "text", text: error.message }] });
       }
     },
     close: () => client.close().catch(() => {}),
@@ -160,32 +167,36 @@ async function open(transport: Transport, signal: AbortSignal): Promise<Link> {
   return link;
 }
 
-/** Tries Streamable HTTP, and then SSE where the server knows no such thing. */
-export async function connect(address: Address): Promise<Link> {
+/** Tries Streamable HTTP, and then SSE where the server knows no such thing. Only doctor does without `needs`. */
+export async function connect(address: Address, needs?: LargeMessageNeeds): Promise<Link> {
   const signal = AbortSignal.timeout(CONNECT_TIMEOUT_MS);
   // The SDK passes on only a few harmless variables, such as PATH and HOME.
   if ("command" in address) return open(new StdioClientTransport({ ...address, stderr: "ignore" }), signal);
   const url = new URL(address.url);
+  const large = needs && createLargeMessages(needs);
   const options = {
-    fetch: bounded(address.fetch),
+    fetch: bounded(address.fetch, large),
     authProvider: address.oauth,
     requestInit: { headers: address.headers },
   };
-  return open(new StreamableHTTPClientTransport(url, options), signal).catch((error: ConnectionError) => {
-    if (error.reason !== "notMcp" || !error.status) throw error;
-    return open(new SSEClientTransport(url, options), signal);
-  });
+  return open(new StreamableHTTPClientTransport(url, options), signal, large).catch(
+    (error: ConnectionError) => {
+      if (error.reason !== "notMcp" || !error.status) throw error;
+      return open(new SSEClientTransport(url, options), signal, large);
+    },
+  );
 }
 
 /** Trades the code from a sign-in for tokens, which the provider stores. */
 export async function finishSignIn(
   address: Extract<Address, { url: string }>,
   authorizationCode: string,
+  needs: LargeMessageNeeds,
 ): Promise<void> {
   await auth(address.oauth!, {
     serverUrl: address.url,
     authorizationCode,
-    fetchFn: bounded(address.fetch),
+    fetchFn: bounded(address.fetch, createLargeMessages(needs)),
   }).catch(() => {
     throw new ConnectionError("unauthorized");
   });

@@ -7,7 +7,7 @@ import { Fault } from "../../db/fault.ts";
 import type { Scope } from "../../db/scopes.ts";
 import { decodeText } from "../text.ts";
 import { secretsIn } from "./credentials.ts";
-import type { Pool } from "./pool.ts";
+import { NO_SCOPE, type Pool } from "./pool.ts";
 import type { Server } from "./server.ts";
 
 const strings = z.record(z.string(), z.string()).default({});
@@ -76,7 +76,7 @@ export async function operatorServers(
   async function list(server: Server): Promise<void> {
     try {
       await server.saveTools(
-        await pool.use(`${server.key}:listing`, server.address, async (link) => {
+        await pool.use(server, NO_SCOPE, async (link) => {
           return link.listTools().finally(() => void link.close());
         }),
       );

@@ -1,9 +1,21 @@
 import { ConnectionError } from "./errors.ts";
-import type { Address, Link } from "./mcp.ts";
+import type { LargeMessageNeeds } from "./large-messages.ts";
+import type { Link } from "./mcp.ts";
+import type { Server } from "./server.ts";
+
+/** Stands for a scope in work that is nobody's, such as listing the operator's tools. */
+export const NO_SCOPE = -1;
 
 /** Sessions that open on demand and close when idle. */
 export interface Pool {
-  use<T>(key: string, address: () => Promise<Address>, task: (link: Link) => Promise<T>): Promise<T>;
+  /** Each scope has a session of its own, so that what a server keeps in one does not cross to another. */
+  use<T>(
+    server: Pick<Server, "key" | "address">,
+    scopeId: number,
+    task: (link: Link) => Promise<T>,
+  ): Promise<T>;
+  /** Ends one scope's sessions, or everyone's, as soon as they are not in use. */
+  forget(scopeId?: number): void;
   close(): Promise<void>;
 }
 
@@ -18,7 +30,7 @@ const MAX_IDLE_LINKS = 64;
 /** How servers refuse a session that they have forgotten, before running anything. */
 const FORGOTTEN = [400, 401, 404];
 
-export function createPool(): Pool {
+export function createPool(needs: Omit<LargeMessageNeeds, "scopeId">): Pool {
   const entries = new Map<string, Entry>();
 
   /** Lets no one else use it, and closes it once nobody does. */
@@ -41,13 +53,16 @@ export function createPool(): Pool {
   }
 
   async function use<T>(
-    key: string,
-    address: () => Promise<Address>,
+    server: Pick<Server, "key" | "address">,
+    scopeId: number,
     task: (link: Link) => Promise<T>,
     isRetry = false,
   ): Promise<T> {
+    const key = `${server.key}:${scopeId}`;
     const entry = entries.get(key) ?? {
-      link: import("./mcp.ts").then(async (mcp) => mcp.connect(await address())),
+      link: import("./mcp.ts").then(async (mcp) =>
+        mcp.connect(await server.address(), { ...needs, scopeId }),
+      ),
       users: 0,
     };
     entries.set(key, entry);
@@ -67,11 +82,15 @@ export function createPool(): Pool {
       release(key, entry);
     }
     void retire(key, entry);
-    return use(key, address, task, true);
+    return use(server, scopeId, task, true);
   }
 
   return {
     use,
+    forget(scopeId) {
+      for (const [key, entry] of entries)
+        if (scopeId === undefined || key.endsWith(`:${scopeId}`)) void retire(key, entry);
+    },
     async close() {
       const all = [...entries].map(([key, entry]) => retire(key, { ...entry, users: 0 }));
       await Promise.race([Promise.all(all), new Promise((resolve) => setTimeout(resolve, 1000).unref())]);

@@ -1,6 +1,7 @@
 import type { ServerTool } from "../../db/connections.ts";
 import { addressOf, type Credentials, type Keeper } from "./credentials.ts";
 import { ConnectionError, type Reason } from "./errors.ts";
+import type { LargeMessageNeeds } from "./large-messages.ts";
 
 /** What trying a server came to, and its credentials as they now stand. */
 export type Finding = { credentials: Credentials } & (
@@ -10,7 +11,7 @@ export type Finding = { credentials: Credentials } & (
 /** Tries a server while its owner is present. `code` finishes a sign-in first. Nothing is stored. */
 export type Probe = (credentials: Credentials, signal: AbortSignal, code?: string) => Promise<Finding>;
 
-export function createProbe(guardedFetch: typeof fetch, baseUrl: string): Probe {
+export function createProbe(guardedFetch: typeof fetch, baseUrl: string, needs: LargeMessageNeeds): Probe {
   return async (given, signal, code) => {
     const credentials = { ...given };
     let signInUrl: URL | undefined;
@@ -22,8 +23,8 @@ export function createProbe(guardedFetch: typeof fetch, baseUrl: string): Probe 
     const mcp = await import("./mcp.ts");
     try {
       const address = await addressOf(keeper, guardedFetch, baseUrl);
-      if (code) await mcp.finishSignIn(address, code);
-      const link = await mcp.connect(address);
+      if (code) await mcp.finishSignIn(address, code, needs);
+      const link = await mcp.connect(address, needs);
       const listing = link.listTools(AbortSignal.any([signal, AbortSignal.timeout(60_000)]));
       return { credentials, tools: await listing.finally(() => void link.close()) };
     } catch (error) {

@@ -4,8 +4,7 @@ import { decodeResponse, decodeText } from "../text.ts";
 import { outlineOf, readableOf } from "./html.ts";
 import { pictureType } from "./picture.ts";
 
-export interface Source {
-  bytes: Buffer;
+export interface Origin {
   /** Set for a fetched page. A file's HTML stays as it is, since the model may be asked to edit it. */
   web?: { url: string; type?: string; charset?: string };
 }
@@ -54,7 +53,7 @@ function isBinary(text: string): boolean {
   return share(0, 0) > 0.3 || (share(0, 0) > 0 && share(1, 8) > 0.01);
 }
 
-async function textOf({ bytes, web }: Source): Promise<string | undefined> {
+async function textOf(bytes: Buffer, { web }: Origin): Promise<string | undefined> {
   const head = bytes.toString("latin1", 0, 64);
   if (/^\s*%PDF-/.test(head)) return pdfText(bytes);
   if (head.startsWith("PK\x03\x04")) return bytes.includes("word/document") ? docxText(bytes) : undefined;
@@ -64,9 +63,9 @@ async function textOf({ bytes, web }: Source): Promise<string | undefined> {
   return web && isHtml ? readableOf(text, web.url) : text;
 }
 
-export async function extract(source: Source): Promise<Content> {
-  if (pictureType(source.bytes)) return { kind: "picture" };
-  const text = (await textOf(source))?.replace(/\r\n?/g, "\n").replaceAll("\0", "");
+export async function extract(bytes: Buffer, origin: Origin): Promise<Content> {
+  if (pictureType(bytes)) return { kind: "picture" };
+  const text = (await textOf(bytes, origin))?.replace(/\r\n?/g, "\n").replaceAll("\0", "");
   if (text === undefined) return { kind: "other" };
   const rest = text.length > MAX_TEXT_LENGTH ? "\n[The rest is too long to read as text.]" : "";
   return { kind: "text", text: text.slice(0, MAX_TEXT_LENGTH) + rest };

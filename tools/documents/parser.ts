@@ -4,44 +4,55 @@
  */
 import { fork, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
+import { totalmem } from "node:os";
 import { extname, join } from "node:path";
 import { ToolError } from "../../agent/tool.ts";
-import type { Reply, Tasks } from "./child.ts";
+import { MIB } from "../../lib/byte-budget.ts";
+import { chunksOf, type FileData } from "../../lib/file-data.ts";
+import { createTurnstile } from "../../lib/turnstile.ts";
+import type { Order, Reply, Tasks } from "./child.ts";
+
+export interface Parsing<Name extends keyof Tasks> {
+  task: Name;
+  data: FileData;
+  options?: Parameters<Tasks[Name]>[1];
+  /** Takes the task's `output`, which is too large for one message and can be read only until this ends. */
+  drain?(this: void, output: FileData): Promise<void>;
+}
+
+type Value<Name extends keyof Tasks> = Awaited<ReturnType<Tasks[Name]>>;
 
 export interface Parser {
   /** A file that cannot be parsed is a `ToolError`. */
   run<Name extends keyof Tasks>(
     scopeId: number,
-    name: Name,
-    input: Parameters<Tasks[Name]>[0],
+    parsing: Parsing<Name>,
     signal?: AbortSignal,
-  ): Promise<Awaited<ReturnType<Tasks[Name]>>>;
+  ): Promise<Value<Name>>;
   /** Starts a process now, so that it is ready when a download ends. */
   warm(this: void): void;
   close(): void;
 }
 
-const MAX_PROCESSES = 4;
 const TIMEOUT_MS = 30_000;
 const IDLE_MS = 60_000;
+const TINY_BYTES = 2 ** 14;
 const CHILD = join(import.meta.dirname, `child${extname(import.meta.filename)}`);
 
+/** How many processes parse large files at once, and how large each may grow, in a machine or container this big. */
+export function parserLimits(memoryBytes: number): { processes: number; maxBytes: number } {
+  const spare = memoryBytes - 512 * MIB;
+  const processes = Math.max(1, Math.min(4, Math.floor(spare / (512 * MIB))));
+  return { processes, maxBytes: Math.max(384 * MIB, Math.min(768 * MIB, spare / processes)) };
+}
+
 export function createParser(): Parser {
+  const { processes, maxBytes } = parserLimits(Math.min(totalmem(), process.constrainedMemory() || Infinity));
   const children = new Set<ChildProcess>();
   const idle = new Map<ChildProcess, NodeJS.Timeout>();
-  /** A scope gets one process at a time, so that one person's files cannot hold up everyone's. */
-  const busyScopes = new Set<number>();
-  const waiting = new Set<{ scopeId: number; admit: () => void }>();
-
-  function admitWaiting(): void {
-    for (const waiter of waiting) {
-      if (busyScopes.size >= MAX_PROCESSES) return;
-      if (busyScopes.has(waiter.scopeId)) continue;
-      busyScopes.add(waiter.scopeId);
-      waiting.delete(waiter);
-      waiter.admit();
-    }
-  }
+  const large = createTurnstile({ capacity: processes, perChat: 1 });
+  // One more process, so that a short note never waits for other people's long documents.
+  const tiny = createTurnstile({ capacity: 1, perChat: 1 });
 
   function end(child: ChildProcess): void {
     clearTimeout(idle.get(child));
@@ -62,21 +73,42 @@ export function createParser(): Parser {
       return rested;
     }
     // It gets none of Skye's secrets, and what parsers print may quote a file.
-    const child = fork(CHILD, { env: {}, execArgv: [], serialization: "advanced", stdio: "ignore" });
+    const child = fork(CHILD, [String(maxBytes)], {
+      env: {},
+      execArgv: [],
+      serialization: "advanced",
+      stdio: "ignore",
+    });
     children.add(child);
     return child.on("error", () => end(child)).on("exit", () => end(child));
   }
 
-  async function ask(task: object, signal: AbortSignal | undefined): Promise<Reply> {
-    signal?.throwIfAborted();
+  async function converse(
+    child: ChildProcess,
+    { task, data, options, drain }: Parsing<keyof Tasks>,
+    ending: AbortSignal,
+  ): Promise<Reply> {
+    async function ask<T>(order: Order): Promise<T> {
+      child.send(order);
+      return (await once(child, "message", { signal: ending }))[0] as T;
+    }
+    await ask({ kind: "begin", size: data.size });
+    for await (const chunk of chunksOf(data)) await ask({ kind: "chunk", chunk });
+    const reply = await ask<Reply>({ kind: "run", task, options });
+    if (reply.outputSize)
+      await drain?.({ size: reply.outputSize, read: (start, to) => ask({ kind: "read", start, end: to }) });
+    return reply;
+  }
+
+  async function parse(parsing: Parsing<keyof Tasks>, signal: AbortSignal | undefined): Promise<Reply> {
     const child = take();
     const ending = new AbortController();
     const abort = () => ending.abort();
     const timer = setTimeout(abort, TIMEOUT_MS);
     signal?.addEventListener("abort", abort);
-    child.on("exit", abort).send(task);
+    child.on("exit", abort);
     try {
-      const [reply] = (await once(child, "message", { signal: ending.signal })) as [Reply];
+      const reply = await converse(child, parsing, ending.signal);
       if (reply.bloated) end(child);
       else rest(child);
       return reply;
@@ -92,19 +124,11 @@ export function createParser(): Parser {
   }
 
   return {
-    async run(scopeId, name, input, signal) {
-      await new Promise<void>((admit) => {
-        waiting.add({ scopeId, admit });
-        admitWaiting();
-      });
-      try {
-        const { value, refusal } = await ask({ name, input }, signal);
-        if (refusal) throw new ToolError(refusal);
-        return value as never;
-      } finally {
-        busyScopes.delete(scopeId);
-        admitWaiting();
-      }
+    async run(scopeId, parsing, signal) {
+      using _turn = await (parsing.data.size <= TINY_BYTES ? tiny : large).enter(scopeId, 1, signal);
+      const { value, refusal } = await parse(parsing, signal);
+      if (refusal) throw new ToolError(refusal);
+      return value as never;
     },
     warm() {
       if (children.size === 0) rest(take());

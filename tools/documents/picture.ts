@@ -22,18 +22,17 @@ export function pictureType(bytes: Buffer): string | undefined {
 }
 
 /** Upright, within `side` pixels, and without metadata. Transparency turns white unless it is to be kept. */
-export async function shrinkPicture(input: {
-  bytes: Buffer;
-  side: number;
-  keepAlpha?: boolean;
-}): Promise<Picture> {
+export async function shrinkPicture(
+  bytes: Buffer,
+  { side, keepAlpha }: { side: number; keepAlpha?: boolean },
+): Promise<Picture> {
   const { default: sharp } = await import("sharp");
   sharp.cache(false);
-  const source = sharp(input.bytes, { limitInputPixels: false, failOn: "error", autoOrient: true });
+  const source = sharp(bytes, { limitInputPixels: false, failOn: "error", autoOrient: true });
   const { width, height, hasAlpha } = await source.metadata();
   if (width * height > MAX_PIXELS) throw new Fault(`The picture is over ${MAX_PIXELS / 1e6} megapixels.`);
-  source.resize(input.side, input.side, { fit: "inside", withoutEnlargement: true });
-  if (input.keepAlpha && hasAlpha) return { type: "png", bytes: await source.png().toBuffer() };
+  source.resize(side, side, { fit: "inside", withoutEnlargement: true });
+  if (keepAlpha && hasAlpha) return { type: "png", bytes: await source.png().toBuffer() };
   return {
     type: "jpeg",
     bytes: await source.flatten({ background: "white" }).jpeg({ quality: 85 }).toBuffer(),

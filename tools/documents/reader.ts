@@ -1,53 +1,74 @@
 import { hash } from "node:crypto";
+import { hashOf, headOf, type FileData } from "../../lib/file-data.ts";
+import type { TextCache } from "../cache.ts";
 import type { Workspaces } from "../workspace/index.ts";
-import { createCache } from "../cache.ts";
 import type { Content } from "./extract.ts";
 import type { Parser } from "./parser.ts";
 import { dataUrl, pictureType } from "./picture.ts";
 
+/** A workspace's files have a `version`. */
+type Source = FileData & { version?: string };
+
 export interface Reader {
   /** A picture in the result is known to load. A file that cannot be parsed is a `ToolError`. */
-  read(this: void, scopeId: number, bytes: Buffer, signal: AbortSignal): Promise<Content>;
+  read(this: void, scopeId: number, file: Source, signal: AbortSignal): Promise<Content>;
   /** A workspace picture as a data URL fit for a model, or null when it is gone or broken. */
-  loadPicture(this: void, scopeId: number, path: string): Promise<string | null>;
+  loadPicture(this: void, scopeId: number, path: string, signal: AbortSignal): Promise<string | null>;
 }
 
 export const MAX_READ_BYTES = 50 * 2 ** 20;
 /** Models scale anything larger down themselves. As JPEG this stays well under their 5 MB. */
 const PICTURE_SIDE = 1568;
+const HASHED_BYTES = 2 ** 16;
 
-/** Results are kept by content, since every step shows a picture again and every page needs the whole text. */
-export function createReader(parser: Parser, workspaces: Workspaces): Reader {
-  const texts = createCache();
-  const pictures = createCache();
-  const keyOf = (scopeId: number, bytes: Buffer) => `${scopeId}:${hash("sha256", bytes)}`;
+/** A version alone could miss a small file that changes twice within one tick of the file system's clock. */
+async function keyOf(file: Source): Promise<string> {
+  return file.version ? `${file.version}:${hash("sha256", await headOf(file, HASHED_BYTES))}` : hashOf(file);
+}
 
-  async function pictureUrl(scopeId: number, bytes: Buffer, signal?: AbortSignal): Promise<string> {
-    const key = keyOf(scopeId, bytes);
+/** Results are kept, since every step shows a picture again and every page needs the whole text. */
+export function createReader(parser: Parser, workspaces: Workspaces, cache: TextCache): Reader {
+  /** So that several pages of one file that are asked for together parse it once. */
+  const underWay = new Map<string, Promise<Content>>();
+
+  async function pictureUrl(scopeId: number, data: Source, signal: AbortSignal): Promise<string> {
+    const key = `picture:${await keyOf(data)}`;
     const url =
-      pictures.get(key) ??
-      dataUrl(await parser.run(scopeId, "shrinkPicture", { bytes, side: PICTURE_SIDE }, signal));
-    pictures.set(key, url);
+      cache.get(scopeId, key) ??
+      dataUrl(
+        await parser.run(scopeId, { task: "shrinkPicture", data, options: { side: PICTURE_SIDE } }, signal),
+      );
+    cache.set(scopeId, key, url, signal);
     return url;
   }
 
+  async function contentOf(scopeId: number, data: Source, signal: AbortSignal): Promise<Content> {
+    const key = `text:${await keyOf(data)}`;
+    const text = cache.get(scopeId, key);
+    if (text !== undefined) return { kind: "text", text };
+    const shared = underWay.get(`${scopeId}:${key}`);
+    if (shared) return shared;
+    const parsing = parser.run(scopeId, { task: "extract", data, options: {} }, signal);
+    underWay.set(`${scopeId}:${key}`, parsing);
+    const content = await parsing.finally(() => underWay.delete(`${scopeId}:${key}`));
+    if (content.kind === "text") cache.set(scopeId, key, content.text, signal);
+    return content;
+  }
+
   return {
-    async read(scopeId, bytes, signal) {
-      const key = keyOf(scopeId, bytes);
-      const text = texts.get(key);
-      if (text !== undefined) return { kind: "text", text };
-      if (!pictureType(bytes)) {
-        const content = await parser.run(scopeId, "extract", { bytes }, signal);
-        if (content.kind === "text") texts.set(key, content.text);
-        return content;
-      }
-      await pictureUrl(scopeId, bytes, signal);
+    async read(scopeId, file, signal) {
+      if (!pictureType(await headOf(file))) return contentOf(scopeId, file, signal);
+      await pictureUrl(scopeId, file, signal);
       return { kind: "picture" };
     },
-    loadPicture: (scopeId, path) =>
-      workspaces
-        .read(scopeId, path, MAX_READ_BYTES)
-        .then((bytes) => pictureUrl(scopeId, bytes))
-        .catch(() => null),
+    async loadPicture(scopeId, path, signal) {
+      try {
+        await using file = await workspaces.open(scopeId, path, MAX_READ_BYTES);
+        return await pictureUrl(scopeId, file, signal);
+      } catch {
+        signal.throwIfAborted();
+        return null;
+      }
+    },
   };
 }

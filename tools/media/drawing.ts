@@ -2,7 +2,9 @@
 import { toFile, type OpenAI } from "openai";
 import type { Endpoint } from "../../agent/endpoint.ts";
 import { ToolError } from "../../agent/tool.ts";
+import { readAll } from "../../lib/file-data.ts";
 import { dataUrl, pictureType, type Picture } from "../documents/picture.ts";
+import type { ToolSettings } from "../settings.ts";
 import { download } from "../web/download.ts";
 import { createGuardedFetch } from "../web/guarded-fetch.ts";
 import { callService, statusOf } from "./service.ts";
@@ -42,12 +44,17 @@ const viaOpenRouter: Method = (client, { sources, ...order }, options) => {
 
 export function createPainter(
   endpoint: Endpoint,
-  allowedPrivateHosts: string[],
+  { web, workspaces }: Pick<ToolSettings, "web" | "workspaces">,
 ): (drawing: Drawing, signal: AbortSignal) => Promise<{ bytes: Buffer; type: string; tokens: number }> {
   const { hostname, port, protocol } = new URL(endpoint.baseUrl);
   // A self-hosted service links to its pictures on its own, private address.
   const ownHost = `${hostname}:${port || (protocol === "https:" ? 443 : 80)}`;
-  const guardedFetch = createGuardedFetch([...allowedPrivateHosts, ownHost]);
+  const guardedFetch = createGuardedFetch([...web.allowedPrivateHosts, ownHost]);
+
+  async function fetchPicture(url: string, signal: AbortSignal): Promise<Buffer> {
+    await using file = (await download(guardedFetch, url, workspaces.dir, signal)).file;
+    return await readAll(file);
+  }
 
   return async (drawing, signal) => {
     const ask = (method: Method) =>
@@ -62,7 +69,7 @@ export function createPainter(
     const { b64_json, url = "" } = data?.[0] ?? {};
     const bytes =
       !b64_json && url?.startsWith("http")
-        ? (await download(guardedFetch, url, signal)).bytes
+        ? await fetchPicture(url, signal)
         : Buffer.from((b64_json ?? url ?? "").replace(/^data:[^,]*,/, ""), "base64");
     const type = pictureType(bytes);
     if (!type)

@@ -4,9 +4,13 @@ import type { Endpoint } from "../../agent/endpoint.ts";
 import { classify } from "../../agent/model-error.ts";
 import { shorten, untrusted } from "../../agent/text.ts";
 import { defineTool, ToolError, type Tool, type ToolContext, type ToolResult } from "../../agent/tool.ts";
+import { COPIES_IN_A_REQUEST, MIB, type ByteBudget } from "../../lib/byte-budget.ts";
+import { dataOf, readAll, sliceOf, type FileData } from "../../lib/file-data.ts";
+import { Spool } from "../../lib/spool.ts";
 import type { Parser } from "../documents/parser.ts";
 import type { Picture } from "../documents/picture.ts";
 import { MAX_READ_BYTES } from "../documents/reader.ts";
+import type { OutgoingFiles } from "../outgoing-files.ts";
 import { fileParcel } from "../sending.ts";
 import type { ToolSettings } from "../settings.ts";
 import type { Workspaces } from "../workspace/index.ts";
@@ -14,16 +18,20 @@ import { createPainter, type Drawing } from "./drawing.ts";
 
 const MAX_SOURCES = 16;
 const SOURCE_SIDE = 2048;
+const MAX_SOURCES_BYTES = 32 * MIB;
 
-interface Needs {
+export interface ImageNeeds {
   parser: Parser;
   workspaces: Workspaces;
   log: Logger;
-  settings: Pick<ToolSettings, "web">;
+  outgoing: OutgoingFiles;
+  bytes: ByteBudget;
+  settings: Pick<ToolSettings, "web" | "workspaces">;
 }
 
-export function imageTools(endpoint: Endpoint, { parser, workspaces, log, settings }: Needs): Tool[] {
-  const paint = createPainter(endpoint, settings.web.allowedPrivateHosts);
+export function imageTools(endpoint: Endpoint, needs: ImageNeeds): Tool[] {
+  const { parser, workspaces, outgoing, log, settings } = needs;
+  const paint = createPainter(endpoint, settings);
 
   function explain(error: unknown): ToolError {
     if (error instanceof ToolError) return error;
@@ -36,18 +44,28 @@ export function imageTools(endpoint: Endpoint, { parser, workspaces, log, settin
     return new ToolError(`The picture service refused.\n${untrusted("refusal", reason)}`);
   }
 
-  async function deliver(drawing: Drawing, { scope, signal }: ToolContext): Promise<ToolResult> {
+  async function deliver(drawing: Drawing, { claim, signal }: ToolContext): Promise<ToolResult> {
     const { bytes, type, tokens } = await paint(drawing, signal).catch((error: unknown) => {
       signal.throwIfAborted();
       throw explain(error);
     });
     const name = `image-${new Date().toISOString().replace(/\D/g, "").slice(0, 14)}.${type}`;
+    const data = dataOf(bytes);
     // It is paid for, so a full workspace must not keep it from the chat.
-    const saved = await workspaces.save(scope.id, name, bytes).then(
+    const saved = await workspaces.save(claim, name, data).then(
       (path) => `saved as ${path}`,
       (error: unknown) => `not saved. ${error instanceof ToolError ? error.message : ""}`,
     );
-    return { text: `Sent to the chat, and ${saved}`, outbox: [fileParcel(name, bytes)], tokens };
+    const parcel = fileParcel(name, data.size, await outgoing.store(claim, data, signal));
+    return { text: `Sent to the chat, and ${saved}`, outbox: [parcel], tokens };
+  }
+
+  async function shrink(path: string, { scope, signal }: ToolContext): Promise<Picture> {
+    await using data = await workspaces.open(scope.id, path, MAX_READ_BYTES);
+    const options = { side: SOURCE_SIDE, keepAlpha: true };
+    return await parser
+      .run(scope.id, { task: "shrinkPicture", data, options }, signal)
+      .catch((error: Error) => Promise.reject(new ToolError(`${path}: ${error.message}`)));
   }
 
   const traits = { effect: "external", acknowledges: true, paid: true } as const;
@@ -75,22 +93,21 @@ export function imageTools(endpoint: Endpoint, { parser, workspaces, log, settin
       }),
       async run({ images, ...drawing }, context) {
         const { scope, signal } = context;
-        const sources: Picture[] = [];
+        // They wait on disk until their size is known and there is room for them.
+        await using spool = new Spool(settings.workspaces.dir);
+        const shrunk: { type: Picture["type"]; data: FileData }[] = [];
         for (const path of images) {
-          const bytes = await workspaces.read(scope.id, path, MAX_READ_BYTES);
-          const shrinking = parser.run(
-            scope.id,
-            "shrinkPicture",
-            { bytes, side: SOURCE_SIDE, keepAlpha: true },
-            signal,
-          );
-          sources.push(
-            await shrinking.catch((error: Error) =>
-              Promise.reject(new ToolError(`${path}: ${error.message}`)),
-            ),
-          );
+          const { type, bytes } = await shrink(path, context);
+          shrunk.push({ type, data: sliceOf(spool, spool.size, bytes.length) });
+          await spool.append(bytes);
+          if (spool.size > MAX_SOURCES_BYTES)
+            throw new ToolError("The pictures are too large together. Use fewer.");
         }
-        return deliver({ ...drawing, sources }, context);
+        using _share = await needs.bytes.take(scope.id, spool.size * COPIES_IN_A_REQUEST, signal);
+        const sources = await Promise.all(
+          shrunk.map(async ({ type, data }) => ({ type, bytes: await readAll(data) })),
+        );
+        return await deliver({ ...drawing, sources }, context);
       },
     }),
   ];

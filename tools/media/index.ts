@@ -1,10 +1,9 @@
-import type { Logger } from "pino";
 import type { Tool } from "../../agent/tool.ts";
+import type { TextCache } from "../cache.ts";
 import { createParser, type Parser } from "../documents/parser.ts";
 import { createReader, type Reader } from "../documents/reader.ts";
 import type { ToolSettings } from "../settings.ts";
-import type { Workspaces } from "../workspace/index.ts";
-import { imageTools } from "./images.ts";
+import { imageTools, type ImageNeeds } from "./images.ts";
 import { voiceTool } from "./voice.ts";
 
 export interface Media extends Reader {
@@ -13,15 +12,13 @@ export interface Media extends Reader {
   close(): Promise<void>;
 }
 
-export function createMedia(needs: {
-  workspaces: Workspaces;
-  log: Logger;
-  settings: Pick<ToolSettings, "media" | "web">;
-}): Media {
+export function createMedia(
+  needs: Omit<ImageNeeds, "parser"> & { settings: Pick<ToolSettings, "media">; cache: TextCache },
+): Media {
   const { image, speech, voice } = needs.settings.media;
   const parser = createParser();
   return {
-    ...createReader(parser, needs.workspaces),
+    ...createReader(parser, needs.workspaces, needs.cache),
     parser,
     tools: [
       ...(speech ? [voiceTool(speech, voice, { ...needs, parser })] : []),

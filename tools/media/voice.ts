@@ -4,7 +4,9 @@ import type { Endpoint } from "../../agent/endpoint.ts";
 import { classify } from "../../agent/model-error.ts";
 import { defineTool, type Tool, type ToolContext } from "../../agent/tool.ts";
 import type { Parcel } from "../../db/outbox.ts";
+import { dataOf } from "../../lib/file-data.ts";
 import type { Parser } from "../documents/parser.ts";
+import type { OutgoingFiles } from "../outgoing-files.ts";
 import { finalFlag } from "../sending.ts";
 import { createSpeaker } from "./speech.ts";
 
@@ -12,6 +14,7 @@ import { createSpeaker } from "./speech.ts";
 const NOTE_LENGTH = 2000;
 const MAX_NOTES = 6;
 const MAX_TEXT_LENGTH = 200_000;
+const SENT_AS_TEXT = "Sent, as text where it could not be spoken.";
 
 /** Where the first note ends: after a sentence if one is near, else after a word. */
 function noteEnd(text: string): number {
@@ -23,18 +26,24 @@ function noteEnd(text: string): number {
   return ends.find((end) => end > NOTE_LENGTH / 2) ?? head.replace(/\p{Cs}$/u, "").length;
 }
 
-export function voiceTool(endpoint: Endpoint, voice: string, needs: { parser: Parser; log: Logger }): Tool {
+export function voiceTool(
+  endpoint: Endpoint,
+  voice: string,
+  needs: { parser: Parser; outgoing: OutgoingFiles; log: Logger },
+): Tool {
   const speak = createSpeaker(endpoint, voice);
   const written = (text: string): Parcel => ({ kind: "markdown", text, noPreview: true });
 
-  async function record(text: string, { scope, signal }: ToolContext): Promise<[Parcel, number]> {
+  async function record(text: string, { scope, claim, signal }: ToolContext): Promise<[Parcel, number]> {
     let spent = 0;
     try {
       const { type, bytes: audio, tokens } = await speak(text, signal);
       spent = tokens;
-      const bytes = type === "raw" ? await needs.parser.run(scope.id, "encodeMp3", audio, signal) : audio;
+      const encoding = { task: "encodeMp3", data: dataOf(audio) } as const;
+      const bytes = type === "raw" ? await needs.parser.run(scope.id, encoding, signal) : audio;
+      const fileId = await needs.outgoing.store(claim, dataOf(bytes), signal);
       const name = type === "ogg" ? "voice.ogg" : "voice.mp3";
-      return [{ kind: "file", as: "voice", name, bytes, fallback: text }, spent];
+      return [{ kind: "file", as: "voice", name, fileId, fallback: text }, spent];
     } catch (error) {
       signal.throwIfAborted();
       needs.log.warn({ err: classify(error) }, "speech failed");
@@ -49,6 +58,8 @@ export function voiceTool(endpoint: Endpoint, voice: string, needs: { parser: Pa
     paid: true,
     schema: z.object({ text: z.string().trim().min(1).max(MAX_TEXT_LENGTH), final: finalFlag.optional() }),
     async run({ text }, context) {
+      // The speech may have been paid for, and is not bought again.
+      if (context.wasInterrupted) return { text: SENT_AS_TEXT, outbox: [written(text)], said: text };
       const notes: string[] = [];
       let rest = text;
       while (rest && notes.length < MAX_NOTES) {
@@ -59,9 +70,7 @@ export function voiceTool(endpoint: Endpoint, voice: string, needs: { parser: Pa
       const recorded = await Promise.all(notes.map((note) => record(note, context)));
       const outbox = [...recorded.map(([parcel]) => parcel), ...(rest ? [written(rest)] : [])];
       return {
-        text: outbox.every(({ kind }) => kind === "file")
-          ? "Sent."
-          : "Sent, as text where it could not be spoken.",
+        text: outbox.every(({ kind }) => kind === "file") ? "Sent." : SENT_AS_TEXT,
         outbox,
         said: text,
         tokens: recorded.reduce((sum, [, tokens]) => sum + tokens, 0),

@@ -4,6 +4,8 @@ import type Docker from "dockerode";
 import type { Logger } from "pino";
 import { ToolError, type ToolContext, type ToolSource } from "../../agent/tool.ts";
 import { alertOwners } from "../../db/alerts.ts";
+import { underClaim } from "../../db/claims.ts";
+import type { Claim } from "../../db/jobs.ts";
 import { runCommand, type CommandNeeds } from "./command.ts";
 import { removeContainer, startContainer, type Container, type Program } from "./container.ts";
 import { openEngine, statusOf } from "./engine.ts";
@@ -47,8 +49,9 @@ export function createSandbox(needs: CommandNeeds & { log: Logger; installationI
   const pool = createPool(settings.concurrency, launch, removalFailed);
   workspaces.settleWith(leftovers.settle);
 
-  async function launch(scopeId: number): Promise<Container> {
-    const [docker] = await Promise.all([engine.client(), workspaces.create(scopeId)]);
+  async function launch(claim: Claim): Promise<Container> {
+    const scopeId = claim.scope_id;
+    const [docker] = await Promise.all([engine.client(), workspaces.create(claim)]);
     hostDir ??= await engine.hostPath(volume.dir);
     return startContainer(docker, settings, {
       name: `skye-${randomUUID()}`,
@@ -93,12 +96,12 @@ export function createSandbox(needs: CommandNeeds & { log: Logger; installationI
     );
   }
 
-  async function execute(program: Program, { scope, signal }: ToolContext): Promise<string> {
-    const [lease] = await Promise.all([pool.take(scope.id, signal), leftovers.settle(scope.id)]);
+  async function execute(program: Program, { scope, claim, signal }: ToolContext): Promise<string> {
+    const [lease] = await Promise.all([pool.take(claim, signal), leftovers.settle(scope.id)]);
     try {
       const container = await lease.container.catch(engineFailure);
-      return await runCommand(needs, scope.id, signal, async (maxFileBytes, stop) => {
-        await leftovers.begin(scope.id, container.id);
+      return await runCommand(needs, claim, signal, async (maxFileBytes, stop) => {
+        await underClaim(db, claim, () => leftovers.begin(scope.id, container.id));
         const ending = await container.run(program, maxFileBytes, stop);
         leftovers.finish(scope.id, container.id, lease.release());
         const vanished = ending.exitCode === undefined && !ending.limit && !stop.aborted;
@@ -110,7 +113,7 @@ export function createSandbox(needs: CommandNeeds & { log: Logger; installationI
     }
   }
 
-  const tools = codeTools(settings, ({ scope, signal }) => pool.warm(scope.id, signal), execute);
+  const tools = codeTools(settings, ({ claim, signal }) => pool.warm(claim, signal), execute);
 
   return {
     tools: () => (isOn ? tools : []),

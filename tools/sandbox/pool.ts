@@ -1,4 +1,5 @@
 /** Who has a container: the cap on them, the queue for them, and those started ahead of need. */
+import type { Claim } from "../../db/jobs.ts";
 import type { Container } from "./container.ts";
 
 export interface Lease {
@@ -9,8 +10,8 @@ export interface Lease {
 
 export interface Pool {
   /** Starts a container for the turn's next command, unless that would make anyone wait. */
-  warm(scopeId: number, turn: AbortSignal): void;
-  take(scopeId: number, turn: AbortSignal): Promise<Lease>;
+  warm(claim: Claim, turn: AbortSignal): void;
+  take(claim: Claim, turn: AbortSignal): Promise<Lease>;
   close(): Promise<void>;
 }
 
@@ -18,7 +19,7 @@ const WARM_LIFE_MS = 120_000;
 
 export function createPool(
   size: number,
-  start: (scopeId: number) => Promise<Container>,
+  start: (claim: Claim) => Promise<Container>,
   onError: (error: unknown) => void,
 ): Pool {
   const leases = new Set<Lease>();
@@ -26,8 +27,8 @@ export function createPool(
   // A chat runs one command at a time, so first come, first served takes the chats in turn.
   const queue = new Set<() => void>();
 
-  function lease(scopeId: number, turn: AbortSignal): Lease {
-    const container = start(scopeId);
+  function lease(claim: Claim, turn: AbortSignal): Lease {
+    const container = start(claim);
     container.catch(() => {});
     let released: Promise<void> | undefined;
     const onAbort = () => void made.release();
@@ -53,7 +54,7 @@ export function createPool(
     return found?.lease;
   }
 
-  function wait(scopeId: number, turn: AbortSignal): Promise<Lease> {
+  function wait(claim: Claim, turn: AbortSignal): Promise<Lease> {
     return new Promise((resolve, reject) => {
       const leave = () => {
         queue.delete(admit);
@@ -62,7 +63,7 @@ export function createPool(
       const admit = () => {
         queue.delete(admit);
         turn.removeEventListener("abort", leave);
-        resolve(lease(scopeId, turn));
+        resolve(lease(claim, turn));
       };
       turn.addEventListener("abort", leave);
       queue.add(admit);
@@ -72,12 +73,12 @@ export function createPool(
   }
 
   return {
-    warm(scopeId, turn) {
+    warm(claim, turn) {
       if (turn.aborted || warmed.has(turn) || leases.size >= size) return;
-      const made = lease(scopeId, turn);
+      const made = lease(claim, turn);
       warmed.set(turn, { lease: made, timer: setTimeout(() => void made.release(), WARM_LIFE_MS) });
     },
-    async take(scopeId, turn) {
+    async take(claim, turn) {
       const warm = claimWarm(turn);
       // A start that failed is reported as it is; a container that has died since is replaced.
       if (
@@ -90,7 +91,7 @@ export function createPool(
         return warm;
       await warm?.release();
       turn.throwIfAborted();
-      return leases.size < size ? lease(scopeId, turn) : wait(scopeId, turn);
+      return leases.size < size ? lease(claim, turn) : wait(claim, turn);
     },
     async close() {
       queue.clear();

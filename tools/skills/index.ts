@@ -3,8 +3,11 @@ import type { Logger } from "pino";
 import { z } from "zod";
 import { defuse } from "../../agent/text.ts";
 import { defineTool, ToolError, type ToolSource } from "../../agent/tool.ts";
+import type { Claim } from "../../db/jobs.ts";
 import { packagePath } from "../../db/package.ts";
-import { listSkills, skillFiles, type SkillFile, type SkillHeading } from "../../db/skills.ts";
+import { listSkills, skillFiles, skillSize, type SkillFile, type SkillHeading } from "../../db/skills.ts";
+import { COPIES_IN_A_REQUEST, type ByteBudget } from "../../lib/byte-budget.ts";
+import { dataOf } from "../../lib/file-data.ts";
 import type { ToolSettings } from "../settings.ts";
 import { decodeText } from "../text.ts";
 import type { Workspaces } from "../workspace/index.ts";
@@ -21,6 +24,7 @@ export interface Skills {
 interface Needs {
   log: Logger;
   workspaces: Workspaces;
+  bytes: ByteBudget;
   settings: Pick<ToolSettings, "skillsDir">;
 }
 
@@ -36,17 +40,21 @@ function runnable({ path, bytes }: SkillFile): Buffer {
   return Buffer.from(bytes.toString("latin1").replace(/^\xef\xbb\xbf|\r(?=\n)/g, ""), "latin1");
 }
 
-export async function loadSkills({ log, workspaces, settings }: Needs): Promise<Skills> {
+export async function loadSkills({ log, workspaces, bytes, settings }: Needs): Promise<Skills> {
   const dirs = [packagePath("skills"), ...(settings.skillsDir ? [settings.skillsDir] : [])];
   const shared = byName((await Promise.all(dirs.map((dir) => findSkills(dir, log)))).flat());
 
   /** A container sees only the workspace, so that is where a skill's files must be. */
-  async function unpack(scopeId: number, name: string, files: SkillFile[]): Promise<string> {
+  async function unpack(claim: Claim, name: string, files: SkillFile[]): Promise<string> {
     const folder = `${MOUNT}/.skills/${name}`;
     const list = files.map(({ path }) => path).join(", ");
-    const copies = files.map((file) => ({ path: `${folder}/${file.path}`, bytes: runnable(file) }));
+    const copies = files.map((file) => ({
+      path: `${folder}/${file.path}`,
+      data: dataOf(runnable(file)),
+      mode: 0o755,
+    }));
     try {
-      await workspaces.writeAll(scopeId, copies, 0o755);
+      await workspaces.writeAll(claim, copies);
       return `This skill's files are in ${folder}/: ${list}`;
     } catch (error) {
       if (!(error instanceof ToolError)) throw error;
@@ -58,8 +66,14 @@ export async function loadSkills({ log, workspaces, settings }: Needs): Promise<
     name: "read_skill",
     description: "Load a skill's instructions, or one of its files.",
     effect: "read",
+    keepsOrder: () => true,
     schema: z.object({ name: z.string(), file: z.string().optional() }),
-    async run({ name, file }, { db, scope }) {
+    async run({ name, file }, { db, scope, claim, signal }) {
+      using _share = await bytes.take(
+        scope.id,
+        (await skillSize(db, scope.id, name)) * COPIES_IN_A_REQUEST,
+        signal,
+      );
       const own = await skillFiles(db, scope.id, name);
       const folder = shared.get(name)?.folder;
       const files = own.length === 0 && folder ? await folderFiles(folder) : own;
@@ -69,7 +83,7 @@ export async function loadSkills({ log, workspaces, settings }: Needs): Promise<
       if (!found) throw new ToolError(`The skill has no file ${wanted}.`);
       if (wanted !== MANIFEST) {
         if (found.bytes.length > MAX_SHOWN_BYTES) {
-          return `${wanted} is too long to show here; page through it with read_file.\n${await unpack(scope.id, name, [found])}`;
+          return `${wanted} is too long to show here; page through it with read_file.\n${await unpack(claim, name, [found])}`;
         }
         const text = await decodeText(found.bytes);
         if (text.includes("\0")) throw new ToolError(`${wanted} is not text. Use it from code.`);
@@ -78,7 +92,7 @@ export async function loadSkills({ log, workspaces, settings }: Needs): Promise<
       const { instructions } = splitManifest(found.bytes.toString());
       const others = files.filter((other) => other !== found);
       return defuse(
-        others.length > 0 ? `${instructions}\n\n${await unpack(scope.id, name, others)}` : instructions,
+        others.length > 0 ? `${instructions}\n\n${await unpack(claim, name, others)}` : instructions,
       );
     },
   });

@@ -1,8 +1,12 @@
+import { buffer } from "node:stream/consumers";
 import { MIMEType } from "node:util";
 import { ToolError } from "../../agent/tool.ts";
+import type { OpenFile } from "../../lib/file-data.ts";
+import { spoolOf } from "../../lib/spool.ts";
 
 export interface Download {
-  bytes: Buffer;
+  /** The caller closes it. */
+  file: OpenFile;
   /** After redirects. */
   url: string;
   type?: string;
@@ -17,15 +21,18 @@ const HEADERS = {
 };
 
 /** Counts what arrives after decompression, whatever length was declared. */
-export async function readBody(response: Response): Promise<Buffer> {
-  const chunks: Uint8Array[] = [];
+async function* bodyOf(response: Response): AsyncGenerator<Uint8Array> {
   let size = 0;
   for await (const chunk of response.body ?? []) {
     size += chunk.length;
     if (size > MAX_BYTES) throw new ToolError(`The response is over ${MAX_BYTES / 2 ** 20} MB.`);
-    chunks.push(chunk);
+    yield chunk;
   }
-  return Buffer.concat(chunks);
+}
+
+/** Only for services that the operator chose. What anyone else serves goes through `download`. */
+export async function readBody(response: Response): Promise<Buffer> {
+  return buffer(bodyOf(response));
 }
 
 /** Gives requests to `who` a time limit, and words their failures for the model. */
@@ -41,6 +48,7 @@ export async function reach<T>(
     signal.throwIfAborted();
     if (error instanceof ToolError) throw error;
     if (timeout.aborted) throw new ToolError(`${who} did not answer within ${TIMEOUT_MS / 1000} seconds.`);
+    if ((error as NodeJS.ErrnoException).code === "ENOSPC") throw new ToolError("The server's disk is full.");
     if (!(error instanceof TypeError))
       throw new ToolError(`${who} gave an unexpected answer.`, { cause: error });
     const code = (error.cause as { code?: unknown } | undefined)?.code;
@@ -57,11 +65,18 @@ function typeOf(response: Response): Pick<Download, "type" | "charset"> {
   }
 }
 
-export function download(guardedFetch: typeof fetch, url: string, signal: AbortSignal): Promise<Download> {
+export function download(
+  guardedFetch: typeof fetch,
+  url: string,
+  spoolDir: string,
+  signal: AbortSignal,
+): Promise<Download> {
   return reach("The site", signal, async (limited) => {
     const response = await guardedFetch(url, { headers: HEADERS, signal: limited });
-    if (response.ok) return { bytes: await readBody(response), url: response.url, ...typeOf(response) };
-    await response.body?.cancel();
-    throw new ToolError(`The site answered HTTP ${response.status}.`);
+    if (!response.ok) {
+      await response.body?.cancel();
+      throw new ToolError(`The site answered HTTP ${response.status}.`);
+    }
+    return { file: await spoolOf(spoolDir, bodyOf(response)), url: response.url, ...typeOf(response) };
   });
 }

@@ -1,7 +1,8 @@
 import type { FetchParams, TranscriptSegment } from "youtube-transcript-plus";
 import { z } from "zod";
 import { defineTool, ToolError, type Tool } from "../../agent/tool.ts";
-import { createCache } from "../cache.ts";
+import { MIB, type ByteBudget } from "../../lib/byte-budget.ts";
+import type { TextCache } from "../cache.ts";
 import { offsetArgument, page } from "../paging.ts";
 import { reach, readBody } from "./download.ts";
 import { withScheme } from "./fetch.ts";
@@ -137,8 +138,10 @@ export async function fetchCaptions(
   ].join("\n");
 }
 
-export function youtubeTool(fetcher: typeof fetch): Tool {
-  const transcripts = createCache();
+export function youtubeTool(
+  fetcher: typeof fetch,
+  { cache, bytes }: { cache: TextCache; bytes: ByteBudget },
+): Tool {
   return defineTool({
     name: "youtube_get_transcript",
     description: "Read a YouTube video's captions.",
@@ -150,9 +153,11 @@ export function youtubeTool(fetcher: typeof fetch): Tool {
     }),
     async run({ url, language, offset }, { scope, signal }) {
       const id = videoIdOf(url);
-      const key = `${scope.id}:${id}:${language}`;
-      const text = transcripts.get(key) ?? (await fetchCaptions(fetcher, { id, language }, signal));
-      transcripts.set(key, text);
+      const key = `captions:${id}:${language}`;
+      // A video's page is read whole, and runs to over a megabyte.
+      using _share = await bytes.take(scope.id, 4 * MIB, signal);
+      const text = cache.get(scope.id, key) ?? (await fetchCaptions(fetcher, { id, language }, signal));
+      cache.set(scope.id, key, text, signal);
       return page("captions", text, offset);
     },
   });

@@ -3,10 +3,22 @@ import { randomUUID } from "node:crypto";
 import { constants } from "node:fs";
 import { lstat, open, rename, rm, writeFile } from "node:fs/promises";
 import { ToolError } from "../../agent/tool.ts";
+import { chunksOf, readRange, type FileData, type OpenFile } from "../../lib/file-data.ts";
 import { absent, codeOf, giveToOwner, openFolder, type Folder } from "./folder.ts";
 import { splitPath } from "./paths.ts";
 
 const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK } = constants;
+
+export interface StoredFile extends OpenFile {
+  /** Differs after any change to the file. No command can set it back. */
+  version: string;
+}
+
+export interface NewFile {
+  path: string;
+  data: FileData;
+  mode?: number;
+}
 
 export function megabytes(bytes: number): string {
   return `${Number((bytes / 2 ** 20).toPrecision(4))} MB`;
@@ -26,48 +38,67 @@ function refusal(path: string, error: unknown): unknown {
   return reason ? new ToolError(reason) : error;
 }
 
-async function withFile<T>(
+/** The folder that holds `path`. Whatever is opened on the way joins `opened`. */
+async function folderOf(
+  opened: AsyncDisposableStack,
   root: string,
   path: string,
   create: boolean,
-  use: (folder: Folder, name: string) => Promise<T>,
-): Promise<T> {
-  const { folders, name } = splitPath(path);
-  try {
-    await using opened = new AsyncDisposableStack();
-    let folder = opened.use(await openFolder(Buffer.from(root)));
-    for (const part of folders) folder = opened.use(await openFolder(folder.at(part), create));
-    return await use(folder, name);
-  } catch (error) {
-    throw refusal(path, error);
-  }
+): Promise<Folder> {
+  let folder = opened.use(await openFolder(Buffer.from(root), create));
+  for (const part of splitPath(path).folders) folder = opened.use(await openFolder(folder.at(part), create));
+  return folder;
 }
 
-export function readInside(root: string, path: string, maxBytes: number): Promise<Buffer> {
-  return withFile(root, path, false, async (folder, name) => {
+export async function openInside(root: string, path: string, maxBytes: number): Promise<StoredFile> {
+  const { name } = splitPath(path);
+  await using opened = new AsyncDisposableStack();
+  await using cleanup = new AsyncDisposableStack();
+  try {
+    const folder = await folderOf(opened, root, path, false);
     // Without O_NONBLOCK, opening a pipe would wait for a writer.
-    await using file = await open(folder.at(name), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+    const file = cleanup.use(await open(folder.at(name), O_RDONLY | O_NOFOLLOW | O_NONBLOCK));
     const found = await file.stat();
     if (!found.isFile()) {
       throw new ToolError(`${path} is ${found.isDirectory() ? "a folder, " : ""}not a regular file.`);
     }
     if (found.size > maxBytes) throw new ToolError(`${path} is over ${megabytes(maxBytes)}.`);
-    return await file.readFile();
-  });
+    cleanup.move();
+    return {
+      size: found.size,
+      version: [found.ino, found.size, found.ctimeMs].join(),
+      read: (start, end) => readRange(file, start, end),
+      [Symbol.asyncDispose]: () => file.close(),
+    };
+  } catch (error) {
+    throw refusal(path, error);
+  }
 }
 
-/** Written aside and renamed, so that a failure keeps the old file and a link is replaced, not followed. */
-export function writeInside(root: string, path: string, bytes: Uint8Array, mode?: number): Promise<void> {
-  return withFile(root, path, true, async (folder, name) => {
-    const old = await lstat(folder.at(name)).catch(absent);
-    const draft = folder.at(`.draft-${randomUUID()}`);
-    try {
-      await writeFile(draft, bytes, { flag: "wx", mode: mode ?? (old?.isFile() ? old.mode & 0o777 : 0o644) });
-      await giveToOwner(draft);
-      await rename(draft, folder.at(name));
-    } catch (error) {
-      await rm(draft, { force: true });
-      throw error;
-    }
-  });
+/**
+ * Written aside and renamed, so that a failure keeps the old file and a link is replaced, not followed.
+ * Only two short steps add a name to a folder, and `fence` runs those.
+ */
+export async function writeInside(
+  root: string,
+  { path, data, mode }: NewFile,
+  fence: <T>(step: () => Promise<T>) => Promise<T>,
+): Promise<void> {
+  const { name } = splitPath(path);
+  await using opened = new AsyncDisposableStack();
+  try {
+    const { file, draft, target } = await fence(async () => {
+      const folder = await folderOf(opened, root, path, true);
+      const old = await lstat(folder.at(name)).catch(absent);
+      const aside = folder.at(`.draft-${randomUUID()}`);
+      const handle = opened.use(await open(aside, "wx", mode ?? (old?.isFile() ? old.mode & 0o777 : 0o644)));
+      opened.defer(() => rm(aside, { force: true }));
+      await giveToOwner(aside);
+      return { file: handle, draft: aside, target: folder.at(name) };
+    });
+    await writeFile(file, chunksOf(data));
+    await fence(() => rename(draft, target));
+  } catch (error) {
+    throw refusal(path, error);
+  }
 }

@@ -3,115 +3,142 @@ import { lstat, mkdir, readdir, utimes } from "node:fs/promises";
 import { join, posix } from "node:path";
 import { promisify } from "node:util";
 import { ToolError } from "../../agent/tool.ts";
+import { underClaim } from "../../db/claims.ts";
 import type { Db } from "../../db/database.ts";
+import type { Claim } from "../../db/jobs.ts";
 import { forgetSize, recordSize, totalSize } from "../../db/workspaces.ts";
+import type { FileData } from "../../lib/file-data.ts";
+import { createTurnstile } from "../../lib/turnstile.ts";
 import type { ToolSettings } from "../settings.ts";
-import { megabytes, readInside, writeInside } from "./files.ts";
-import { absent, openFolder, surveyTree, type Survey } from "./folder.ts";
-import { MOUNT, safeName } from "./paths.ts";
+import { megabytes, openInside, writeInside, type NewFile, type StoredFile } from "./files.ts";
+import { absent, openFolder } from "./folder.ts";
+import { MAX_DEPTH, MOUNT, safeName } from "./paths.ts";
+import { surveyTree, type Survey } from "./survey.ts";
 
 /**
- * The scopes' files. A path is what the model knows: relative, or under `/workspace`.
- * Whoever opens or deletes files holds the scope's chat lock. Refusals are `ToolError`s.
+ * The scopes' files. A path is what the model knows: relative, or under `/workspace`. Whoever opens or deletes
+ * files holds the scope's chat lock, and whoever adds any has a claim that still holds. Refusals are `ToolError`s.
  */
 export interface Workspaces {
-  read(scopeId: number, path: string, maxBytes: number): Promise<Buffer>;
+  open(scopeId: number, path: string, maxBytes: number): Promise<StoredFile>;
   /** Makes folders as needed, and replaces what is there. Returns the path under `/workspace`. */
-  write(scopeId: number, path: string, bytes: Uint8Array): Promise<string>;
+  write(claim: Claim, path: string, data: FileData): Promise<string>;
   /** `write` for several files, which all fit or are all refused. */
-  writeAll(scopeId: number, files: { path: string; bytes: Uint8Array }[], mode?: number): Promise<void>;
+  writeAll(claim: Claim, files: NewFile[]): Promise<void>;
   /** Stores a file under a safe form of `name` that is not taken. Returns the path under `/workspace`. */
-  save(scopeId: number, name: string, bytes: Uint8Array): Promise<string>;
-  /** Lists the regular files and adds up their size. It does not count as use. */
-  survey(scopeId: number): Promise<Survey>;
+  save(claim: Claim, name: string, data: FileData): Promise<string>;
+  /** Lists the files and adds up their size. It does not count as use. */
+  survey(this: void, scopeId: number): Promise<Survey>;
+  /** `survey` for showing to people: those who ask at about the same time share one walk. */
+  glance(this: void, scopeId: number): Promise<Survey>;
   /** Deletes the workspace, whatever is in it. */
   remove(scopeId: number): Promise<void>;
   /** Makes the workspace as needed, and counts as use. */
-  create(scopeId: number): Promise<void>;
+  create(claim: Claim): Promise<void>;
+  /** Counts as use, where there is a workspace. */
+  touch(scopeId: number): Promise<void>;
   /** Waits until no earlier command runs there. */
   settle(scopeId: number): Promise<void>;
   /** Lets the sandbox, which is built on the workspaces, say how that is done. */
   settleWith(endCommands: (scopeId: number) => Promise<void>): void;
   /** The size that it may reach under both limits. */
   ceiling(scopeId: number): Promise<number>;
-  /** In milliseconds; undefined where there is no workspace. */
-  times(scopeId: number): Promise<{ usedAt: number; expiresAt: number } | undefined>;
+  /** When it was last used, in milliseconds; undefined where there is no workspace. */
+  usedAt(scopeId: number): Promise<number | undefined>;
   /** The scopes that have a workspace. */
   scopes(): Promise<number[]>;
 }
 
 export const MAX_ENTRIES = 50_000;
-const DAY_MS = 86_400_000;
+export const UNMEASURED = `The workspace counts as full: it has too many files, or folders over ${MAX_DEPTH} deep. Delete those; the person can also clear it with /workspace.`;
 const REMOVE_TIMEOUT_MS = 300_000;
 
 const run = promisify(execFile);
 
 export function createWorkspaces(needs: { db: Db; settings: Pick<ToolSettings, "workspaces"> }): Workspaces {
   const { db } = needs;
-  const { dir, ttlDays, maxBytes, totalMaxBytes } = needs.settings.workspaces;
+  const { dir, maxBytes, totalMaxBytes } = needs.settings.workspaces;
   const rootOf = (scopeId: number) => join(dir, String(scopeId));
+  // One at a time, or two files that are written together could choose the same name and the same room.
+  const writing = createTurnstile({ capacity: Infinity, perChat: 1 });
+  const walking = createTurnstile({ capacity: 2, perChat: 1 });
+  const glances = new Map<number, Promise<Survey>>();
   let settle = async (_scopeId: number) => {};
 
+  const makeVolume = () => mkdir(dir, { recursive: true, mode: 0o700 });
   const touch = (scopeId: number) => utimes(rootOf(scopeId), new Date(), new Date()).catch(absent);
+  const survey = (scopeId: number) => surveyTree(rootOf(scopeId), () => walking.enter(scopeId, 1));
   const ceiling = async (scopeId: number) =>
     Math.min(maxBytes, totalMaxBytes - (await totalSize(db, scopeId)));
 
-  async function create(scopeId: number): Promise<void> {
-    await mkdir(dir, { recursive: true, mode: 0o700 });
-    await using _root = await openFolder(Buffer.from(rootOf(scopeId)), true);
-    await touch(scopeId);
-  }
-
-  const writeAll: Workspaces["writeAll"] = async (scopeId, files, mode) => {
-    await settle(scopeId);
-    await create(scopeId);
-    const [before, limit] = await Promise.all([surveyTree(rootOf(scopeId)), ceiling(scopeId)]);
-    const sizes = new Map(before.files.map(({ path, size }) => [`${MOUNT}/${path}`, size]));
-    let growth = 0;
-    for (const { path, bytes } of files)
-      growth += bytes.length - (sizes.get(posix.resolve(MOUNT, path)) ?? 0);
-    if (growth > 0 && (before.bytes + growth > limit || before.entries >= MAX_ENTRIES)) {
+  /** The workspace's size once it has the files. Throws if they do not fit. */
+  async function sizeWith(scopeId: number, files: NewFile[]): Promise<number> {
+    const [before, limit] = await Promise.all([survey(scopeId), ceiling(scopeId)]);
+    const targets = new Set(files.map(({ path }) => posix.relative(MOUNT, posix.resolve(MOUNT, path))));
+    let growth = files.reduce((sum, { data }) => sum + data.size, 0);
+    for (const { path, size } of before.files) if (targets.has(path)) growth -= size;
+    if (growth > 0 && before.isPartial) throw new ToolError(UNMEASURED);
+    if (growth > 0 && (before.bytes + growth > limit || before.entries >= MAX_ENTRIES))
       throw new ToolError(fullMessage(limit, maxBytes));
-    }
-    for (const { path, bytes } of files) await writeInside(rootOf(scopeId), path, bytes, mode);
-    await recordSize(db, scopeId, before.bytes + growth);
-  };
-
-  async function write(scopeId: number, path: string, bytes: Uint8Array): Promise<string> {
-    await writeAll(scopeId, [{ path, bytes }]);
-    return posix.resolve(MOUNT, path);
+    return before.bytes + growth;
   }
 
-  // One at a time, or two files that are saved together could choose the same name and the same room.
-  const saving = new Map<number, Promise<unknown>>();
-
-  async function saveNext(scopeId: number, name: string, bytes: Uint8Array): Promise<string> {
-    await create(scopeId);
-    for (let copy = 1; ; copy++) {
-      const path = safeName(name, copy);
-      if (!(await lstat(join(rootOf(scopeId), path)).catch(absent))) return write(scopeId, path, bytes);
+  async function put(claim: Claim, files: NewFile[]): Promise<void> {
+    const scopeId = claim.scope_id;
+    await Promise.all([settle(scopeId), makeVolume(), touch(scopeId)]);
+    const bytes = await sizeWith(scopeId, files);
+    // Recorded first, so that other chats see the room as taken while it fills.
+    await underClaim(db, claim, (tx) => recordSize(tx, scopeId, bytes));
+    try {
+      for (const file of files)
+        await writeInside(rootOf(scopeId), file, (step) => underClaim(db, claim, step));
+    } catch (error) {
+      const left = await survey(scopeId);
+      await underClaim(db, claim, (tx) => recordSize(tx, scopeId, left.bytes));
+      throw error;
     }
+  }
+
+  async function writeAll(claim: Claim, files: NewFile[]): Promise<void> {
+    using _turn = await writing.enter(claim.scope_id, 1);
+    await put(claim, files);
   }
 
   return {
-    write,
     writeAll,
-    create,
     ceiling,
+    survey,
+    touch,
+    glance(scopeId) {
+      const walk = glances.get(scopeId) ?? survey(scopeId).finally(() => glances.delete(scopeId));
+      glances.set(scopeId, walk);
+      return walk;
+    },
     settle: (scopeId) => settle(scopeId),
     settleWith: (endCommands) => void (settle = endCommands),
-    survey: (scopeId) => surveyTree(rootOf(scopeId)),
-    async read(scopeId, path, maxBytes) {
+    async open(scopeId, path, limit) {
       await Promise.all([settle(scopeId), touch(scopeId)]);
-      return readInside(rootOf(scopeId), path, maxBytes);
+      return openInside(rootOf(scopeId), path, limit);
     },
-    save(scopeId, name, bytes) {
-      const next = () => saveNext(scopeId, name, bytes);
-      const saved: Promise<string> = (saving.get(scopeId)?.then(next, next) ?? next()).finally(
-        () => saving.get(scopeId) === saved && saving.delete(scopeId),
-      );
-      saving.set(scopeId, saved);
-      return saved;
+    async write(claim, path, data) {
+      await writeAll(claim, [{ path, data }]);
+      return posix.resolve(MOUNT, path);
+    },
+    async save(claim, name, data) {
+      using _turn = await writing.enter(claim.scope_id, 1);
+      for (let copy = 1; ; copy++) {
+        const path = safeName(name, copy);
+        if (await lstat(join(rootOf(claim.scope_id), path)).catch(absent)) continue;
+        await put(claim, [{ path, data }]);
+        return posix.resolve(MOUNT, path);
+      }
+    },
+    async create(claim) {
+      await makeVolume();
+      await underClaim(db, claim, async () => {
+        await using _root = await openFolder(Buffer.from(rootOf(claim.scope_id)), true);
+      });
+      await touch(claim.scope_id);
     },
     async remove(scopeId) {
       await settle(scopeId);
@@ -123,11 +150,10 @@ export function createWorkspaces(needs: { db: Db; settings: Pick<ToolSettings, "
       );
       await forgetSize(db, scopeId);
     },
-    async times(scopeId) {
+    async usedAt(scopeId) {
       const found = await lstat(rootOf(scopeId)).catch(absent);
       // A command can set the first of these to any date, but not the second.
-      const usedAt = found && Math.min(found.mtimeMs, found.ctimeMs);
-      return usedAt === undefined ? undefined : { usedAt, expiresAt: usedAt + ttlDays * DAY_MS };
+      return found && Math.min(found.mtimeMs, found.ctimeMs);
     },
     async scopes() {
       return ((await readdir(dir).catch(absent)) ?? []).filter((name) => /^\d{1,15}$/.test(name)).map(Number);

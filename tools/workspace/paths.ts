@@ -4,7 +4,7 @@ import { ToolError } from "../../agent/tool.ts";
 /** Where a workspace is, to the model and in a container. */
 export const MOUNT = "/workspace";
 
-const MAX_PARTS = 32;
+export const MAX_DEPTH = 64;
 const MAX_NAME_BYTES = 200;
 
 export function splitPath(path: string): { folders: string[]; name: string } {
@@ -13,7 +13,7 @@ export function splitPath(path: string): { folders: string[]; name: string } {
   if (`/${root}` !== MOUNT || !name || path.includes("\0")) {
     throw new ToolError(`${path} is not a file in ${MOUNT}.`);
   }
-  if (folders.length > MAX_PARTS) throw new ToolError(`A path may have at most ${MAX_PARTS} folders.`);
+  if (folders.length > MAX_DEPTH) throw new ToolError(`A path may have at most ${MAX_DEPTH} folders.`);
   return { folders, name };
 }
 

@@ -2,6 +2,7 @@ import { may } from "../../../agent/permissions.ts";
 import { dropApprovals } from "../../../db/approvals.ts";
 import { resetConversation } from "../../../db/history.ts";
 import { hasJobs, voidJobs } from "../../../db/jobs.ts";
+import { cancelUnsent } from "../../../db/unsent.ts";
 import { dropTalk } from "../../../db/talk.ts";
 import type { Command, Response, Visit } from "../command.ts";
 import { catalogue } from "../wording.ts";
@@ -30,7 +31,8 @@ export async function stopTurn({ tx, place, actor, senderId, language }: Visit):
     (await dropApprovals(tx, place, stopsAll ? undefined : senderId)) +
     (await voidJobs(tx, scopeId, { topic, origins: ["person"], senderId: stopsAll ? undefined : senderId })) +
     // An automation that has not begun is not what anyone is looking at, so it keeps its place.
-    (stopsAll ? await voidJobs(tx, scopeId, { topic, origins: ["automation"], state: "running" }) : 0);
+    (stopsAll ? await voidJobs(tx, scopeId, { topic, origins: ["automation"], state: "running" }) : 0) +
+    (await cancelUnsent(tx, place, stopsAll ? undefined : senderId));
   return { text: words[language][voided > 0 ? "stopped" : (await hasJobs(tx, place)) ? "notYours" : "idle"] };
 }
 

@@ -1,126 +1,84 @@
-import { promisify } from "node:util";
-import type { AsyncZippable } from "fflate";
-import { ToolError } from "../../../agent/tool.ts";
+import { setTimeout as sleep } from "node:timers/promises";
+import { shorten } from "../../../agent/text.ts";
 import type { Work } from "../../../agent/work.ts";
-import { exportRows } from "../../../db/holdings.ts";
 import type { Parcel } from "../../../db/outbox.ts";
+import { isSendingFiles } from "../../../db/queued-files.ts";
 import { isExporting } from "../../../db/queues.ts";
-import { languageOf, type Scope } from "../../../db/scopes.ts";
-import { listSkills, skillFiles } from "../../../db/skills.ts";
+import { languageOf } from "../../../db/scopes.ts";
+import type { FileData } from "../../../lib/file-data.ts";
+import { LEFT_OUT_LIST, openExport } from "../../../tools/export/index.ts";
 import type { Edge } from "../../edge.ts";
-import { queueWork, screenParcel, type Command } from "../command.ts";
+import { queueWork, screenParcel, type Action, type Command } from "../command.ts";
 import { catalogue } from "../wording.ts";
 
 const words = catalogue({
   en: {
     underWay: "An export is already on its way.",
     done: "This is all that I hold for this chat, without credentials.",
+    doneInPart: (count: number) =>
+      `This is what I hold for this chat, without credentials. Left out of the workspace: ${count}. They are links, could not be read, or are too large or too deeply nested. See ${LEFT_OUT_LIST}.`,
     split:
       "Unpack every part into one folder. A file that ends in .001, .002 and so on was cut to fit; join its pieces in order.",
-    missing: (paths: string) => `These files could not be read, or are too large to export:\n${paths}`,
   },
   ru: {
     underWay: "Выгрузка уже готовится.",
     done: "Это всё, что я храню для этого чата, кроме ключей и паролей.",
+    doneInPart: (count) =>
+      `Это то, что я храню для этого чата, кроме ключей и паролей. Из рабочей папки не вошло: ${count}. Это ссылки, нечитаемые, слишком большие или слишком глубоко вложенные файлы. См. ${LEFT_OUT_LIST}.`,
     split:
       "Распакуйте все части в одну папку. Файлы с окончаниями .001, .002 и так далее разрезаны; соедините их по порядку.",
-    missing: (paths) => `Эти файлы не удалось прочитать, или они слишком велики для выгрузки:\n${paths}`,
   },
 });
 
-/** Telegram takes 50 MB, and data that is already compressed does not shrink. */
-const PART_BYTES = 45_000_000;
-const ENTRY_OVERHEAD_BYTES = 128;
-const MAX_FILE_BYTES = 2 ** 30;
-const COMPRESSED = /\.(png|jpe?g|webp|gif|zip|gz|docx|xlsx|pptx|pdf|ogg|mp[34]|\d{3})$/i;
+const NAMED_IN_CHAT = 10;
+const ROOM_POLL_MS = 250;
 
-type Entry = [path: string, bytes: Buffer];
-
-async function* entriesOf({ db, workspaces }: Edge, scope: Scope, missing: string[]): AsyncGenerator<Entry> {
-  for await (const { table, batch, rows } of exportRows(db, scope)) {
-    const name = table === "scopes" ? "settings" : table;
-    yield [`${name}${batch > 1 ? `-${batch}` : ""}.json`, Buffer.from(JSON.stringify(rows, null, 1))];
-  }
-  for (const { name } of await listSkills(db, scope.id)) {
-    for (const { path, bytes } of await skillFiles(db, scope.id, name))
-      yield [`skills/${name}/${path}`, bytes];
-  }
-  await workspaces.settle(scope.id);
-  for (const path of (await workspaces.survey(scope.id)).files.map((file) => file.path).sort()) {
-    try {
-      // On Windows a backslash in a name would be a step out of the folder.
-      yield [
-        `workspace/${path.replaceAll("\\", "_")}`,
-        await workspaces.read(scope.id, path, MAX_FILE_BYTES),
-      ];
-    } catch (error) {
-      if (!(error instanceof ToolError)) throw error;
-      missing.push(path);
-    }
-  }
-}
-
-function cut([path, bytes]: Entry): Entry[] {
-  if (bytes.length <= PART_BYTES) return [[path, bytes]];
-  return Array.from({ length: Math.ceil(bytes.length / PART_BYTES) }, (_, index) => [
-    `${path}.${String(index + 1).padStart(3, "0")}`,
-    bytes.subarray(index * PART_BYTES, (index + 1) * PART_BYTES),
-  ]);
-}
-
-async function pack(entries: Entry[], name: string): Promise<Parcel> {
-  const { zip } = await import("fflate");
-  const files: AsyncZippable = Object.fromEntries(
-    entries.map(([path, bytes]) => [path, [bytes, { level: COMPRESSED.test(path) ? 0 : 3 }]]),
-  );
-  return {
-    kind: "file",
-    as: "document",
-    name,
-    bytes: Buffer.from(await promisify<AsyncZippable, Uint8Array>(zip)(files)),
-  };
+/** Where the disk is short, a part waits until the one before has gone. */
+async function queuePart({ db, outgoing }: Edge, work: Work, number: number, zip: FileData): Promise<Parcel> {
+  const { scope, job, signal } = work;
+  while (!(await outgoing.hasRoom(scope.id, [zip.size])) && (await isSendingFiles(db, scope.id)))
+    await sleep(ROOM_POLL_MS, null, { signal });
+  const name = `skye-export${number > 1 ? `-${number}` : ""}.zip`;
+  return { kind: "file", as: "document", name, fileId: await outgoing.store(job, zip, signal) };
 }
 
 async function sendExport(edge: Edge, work: Work): Promise<void> {
-  const missing: string[] = [];
-  // The count of parts already queued survives a restart, so that none is sent twice.
-  const queued = Number(work.job.started_call);
-  let part = { number: 1, bytes: 0, entries: [] as Entry[] };
-  const packed = () => pack(part.entries, `skye-export${part.number > 1 ? `-${part.number}` : ""}.zip`);
+  await using contents = await openExport(edge, work.scope, work.signal);
+  const { parts, fingerprint } = contents;
+  // After a restart, parts that were queued are not sent twice, unless they would now hold something else.
+  const [count, queuedFrom] = work.job.started_call?.split(" ") ?? [];
+  const queued = queuedFrom === fingerprint ? Number(count) : 0;
 
-  for await (const whole of entriesOf(edge, work.scope, missing)) {
-    work.signal.throwIfAborted();
-    for (const entry of cut(whole)) {
-      const bytes = entry[1].length + 2 * Buffer.byteLength(entry[0]) + ENTRY_OVERHEAD_BYTES;
-      if (part.bytes > 0 && part.bytes + bytes > PART_BYTES) {
-        if (part.number > queued)
-          await work.commit({ outbox: [await packed()], startedCall: String(part.number) });
-        part = { number: part.number + 1, bytes: 0, entries: [] };
-      }
-      part.entries.push(entry);
-      part.bytes += bytes;
+  for (let number = 1; number <= parts; number++) {
+    if (number <= queued) {
+      await contents.skip(number);
+      continue;
     }
+    await using zip = await contents.pack(number);
+    const parcel = await queuePart(edge, work, number, zip);
+    await work.commit({ outbox: [parcel], startedCall: `${number} ${fingerprint}` });
   }
   const w = words[languageOf(work.scope)];
-  const notes = [
-    w.done,
-    part.number > 1 && w.split,
-    missing.length > 0 && w.missing(missing.slice(0, 50).join("\n")),
-  ];
-  await work.commit({
-    outbox: [await packed(), screenParcel(notes.filter(Boolean).join("\n\n"))],
-    end: { outcome: "done" },
-  });
+  const leftOut = contents.leftOut();
+  const named = leftOut.slice(0, NAMED_IN_CHAT).map((path) => shorten(path, 100));
+  const notes = [leftOut.length > 0 ? [w.doneInPart(leftOut.length), ...named].join("\n") : w.done];
+  if (parts > 1) notes.push(w.split);
+  await work.commit({ outbox: [screenParcel(notes.join("\n\n"))], end: { outcome: "done" } });
 }
+
+const begin: Action = {
+  permission: "export",
+  run: async (visit) =>
+    (await isExporting(visit.tx, visit.scope.id))
+      ? { toast: words[visit.language].underWay }
+      : queueWork(visit, "export"),
+};
 
 export const exportData: Command = {
   name: "export",
   about: { en: "Download this chat's data", ru: "Скачать данные этого чата" },
-  permission: "export",
   forStrangers: true,
-  run: async (visit) =>
-    (await isExporting(visit.tx, visit.scope.id))
-      ? { text: words[visit.language].underWay }
-      : queueWork(visit, "export"),
+  ...begin,
+  actions: { begin },
   work: sendExport,
 };

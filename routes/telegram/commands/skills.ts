@@ -9,7 +9,6 @@ import { shorten } from "../../../agent/text.ts";
 import type { Edge } from "../../edge.ts";
 import { repliedTo } from "../addressing.ts";
 import { button } from "../buttons.ts";
-import { TelegramRefusal } from "../client.ts";
 import {
   confirm,
   finishWork,
@@ -21,6 +20,7 @@ import {
   type Response,
   type Visit,
 } from "../command.ts";
+import { withUpload } from "../downloads.ts";
 import { catalogue, common } from "../wording.ts";
 
 const HEADER = "---\nname: weekly-report\ndescription: …\n---";
@@ -126,10 +126,10 @@ async function run(visit: Visit): Promise<Response> {
   await queueWork(visit, "skills", { fileId: document.file_id });
 }
 
-async function install({ telegram }: Edge, work: Work, say: Words): Promise<void> {
-  const skill = await readUpload(
-    await telegram.download(payloadOf<{ fileId: string }>(work.job).fileId, work.signal),
-  );
+async function install(edge: Edge, work: Work, say: Words): Promise<void> {
+  const { fileId } = payloadOf<{ fileId: string }>(work.job);
+  const skill = await withUpload(edge, work, fileId, readUpload);
+  if (!skill) return finishWork(work, `${say.refused} ${say.unavailable}`);
   await work.commit(async (tx) => {
     const own = await listSkills(tx, work.scope.id);
     const replaces = own.some(({ name }) => name === skill.name);
@@ -171,9 +171,8 @@ export const skills: Command = {
     try {
       await install(edge, work, say);
     } catch (error) {
-      if (error instanceof SkillRefusal) return finishWork(work, refusalScreen(say, error));
-      if (!(error instanceof TelegramRefusal)) throw error;
-      await finishWork(work, `${say.refused} ${say.unavailable}`);
+      if (!(error instanceof SkillRefusal)) throw error;
+      await finishWork(work, refusalScreen(say, error));
     }
   },
 };

@@ -1,5 +1,6 @@
 import { shorten } from "../../../agent/text.ts";
 import type { Screen } from "../../../db/outbox.ts";
+import { DAY_MS } from "../../../tools/workspace/expiry.ts";
 import { button } from "../buttons.ts";
 import { confirm, finishWork, localeOf, paginate, queueWork, type Command, type Visit } from "../command.ts";
 import { catalogue, formatBytes, formatTime } from "../wording.ts";
@@ -11,7 +12,10 @@ const words = catalogue({
     title: "Workspace",
     empty: "There are no files yet. Those that you send me, and those that I make, are kept here.",
     size: (used: string, limit: string, count: number) => `${used} of ${limit} used. Files: ${count}.`,
-    expiry: (time: string) => `If it is not used again, it will be deleted on ${time}.`,
+    expiry: (time: string) => `If this chat is not used again, they will be deleted on ${time}.`,
+    others: (count: number) =>
+      `Not listed: ${count} (links, special files, or folders too deep or too full).`,
+    kept: "The files stay.",
     clear: "Clear",
     sure: "Delete every file in the workspace? This cannot be undone.",
     yes: "Delete all files",
@@ -22,7 +26,9 @@ const words = catalogue({
     title: "Рабочая папка",
     empty: "Файлов пока нет. Здесь хранятся те, что вы мне присылаете, и те, что создаю я.",
     size: (used, limit, count) => `Занято ${used} из ${limit}. Файлов: ${count}.`,
-    expiry: (time) => `Если ею не пользоваться, она будет удалена ${time}.`,
+    expiry: (time) => `Если не пользоваться этим чатом, они будут удалены ${time}.`,
+    others: (count) => `Не показано: ${count} (ссылки, особые файлы, слишком глубокие или полные папки).`,
+    kept: "Файлы останутся.",
     clear: "Очистить",
     sure: "Удалить все файлы из рабочей папки? Отменить это нельзя.",
     yes: "Удалить все файлы",
@@ -35,22 +41,21 @@ const words = catalogue({
 async function show(visit: Visit, page: string): Promise<Screen> {
   const { edge, scope, language } = visit;
   const say = words[language];
-  const [{ files, bytes, entries }, times] = await Promise.all([
-    edge.workspaces.survey(scope.id),
-    edge.workspaces.times(scope.id),
-  ]);
-  if (!times || entries === 0) return { title: say.title, text: say.empty };
+  const { files, others, bytes, entries } = await edge.workspaces.glance(scope.id);
+  if (entries === 0) return { title: say.title, text: say.empty };
   // A file of a few bytes shows as 0.1 kB, not as empty.
   const size = (count: number) => formatBytes(count && Math.max(count, 103), language);
   const { items, pager } = paginate(
-    files.sort((a, b) => b.changedMs - a.changedMs),
+    files.toSorted((a, b) => b.changedMs - a.changedMs),
     page,
     (label, to) => button(label, "workspace", "show", to),
     PAGE_SIZE,
   );
+  const { ttlDays, maxBytes } = edge.settings.workspaces;
   const lines = [
-    say.size(size(bytes), size(edge.settings.workspaces.maxBytes), files.length),
-    say.expiry(formatTime(times.expiresAt, visit)),
+    say.size(size(bytes), size(maxBytes), files.length),
+    ...(ttlDays > 0 ? [say.expiry(formatTime(Date.now() + ttlDays * DAY_MS, visit))] : []),
+    ...(others.length > 0 ? [say.others(others.length)] : []),
     "",
     ...items.map((file) => `${shorten(file.path, 100)} · ${size(file.size)}`),
   ];
@@ -67,6 +72,8 @@ export const workspace: Command = {
   run: show,
   actions: {
     show: { run: show },
+    // Like any use of the chat, the press itself has kept them.
+    keep: { run: ({ language }) => ({ text: words[language].kept }) },
     ask: {
       permission: "clear",
       run(visit) {

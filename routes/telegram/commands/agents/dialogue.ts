@@ -12,6 +12,7 @@ import { decodeText } from "../../../../tools/text.ts";
 import type { Edge } from "../../../edge.ts";
 import { maybeSplit } from "../../addressing.ts";
 import { ask, queueWork, screenParcel, type Action, type Response, type Visit } from "../../command.ts";
+import { withUpload } from "../../downloads.ts";
 import { common } from "../../wording.ts";
 import { agentScreen, key, MAX_AGENTS, onAgent, show } from "./screens.ts";
 import { words } from "./words.ts";
@@ -99,8 +100,8 @@ async function answer(visit: Visit, argument: string): Promise<Response> {
 export async function readUpload(edge: Edge, work: Work): Promise<void> {
   const { state, fileId, language } = payloadOf<Upload>(work.job);
   const w = words[language];
-  const bytes = await edge.telegram.download(fileId, work.signal);
-  const text = maskSecrets((await decodeText(bytes).catch(() => "")).replaceAll("\r\n", "\n").trim());
+  const decoded = await withUpload(edge, work, fileId, (bytes) => decodeText(bytes).catch(() => ""));
+  const text = maskSecrets((decoded ?? "").replaceAll("\r\n", "\n").trim());
   const isText = text !== "" && !/[^\P{Cc}\s]/u.test(text);
   const complaint = !isText
     ? w.notText

@@ -1,0 +1,113 @@
+/** Keeps a server's large messages out of Skye's memory: they go to disk, and the SDK reads a small stand-in. */
+import { randomUUID } from "node:crypto";
+import { chunksOf, headOf, readAll, type OpenFile } from "../../lib/file-data.ts";
+import { Spool } from "../../lib/spool.ts";
+import type { Parser } from "../documents/parser.ts";
+import { ConnectionError } from "./errors.ts";
+import type { Layout } from "./flatten.ts";
+
+/** A tool's result. Whoever gets it closes it. */
+export interface FlatResult {
+  layout: Layout;
+  bytes: OpenFile;
+}
+
+export interface LargeMessages {
+  /** For a response's body on its way to the SDK. */
+  filterFor(contentType: string): TransformStream<Uint8Array, Uint8Array>;
+  /** The result that a stand-in's ticket names. */
+  redeem(ticket: unknown): FlatResult | undefined;
+}
+
+export interface LargeMessageNeeds {
+  parser: Parser;
+  spoolDir: string;
+  /** Whose turn at the parsers it takes. */
+  scopeId: number;
+}
+
+const MAX_MESSAGE_BYTES = 32 * 2 ** 20;
+const SMALL_BYTES = 2 ** 17;
+/** A result that nobody waits for any more is closed after this. */
+const UNCLAIMED_MS = 20_000;
+const EVENT_END = /\n\r?\n|\r\r/g;
+
+/** Cuts a stream's chunks after each blank line, which is where an event ends. */
+function createEventCutter(): (chunk: Buffer) => { piece: Buffer; ends: boolean }[] {
+  let tail = "";
+  return (chunk) => {
+    const text = tail + chunk.toString("latin1");
+    const ends = [...text.matchAll(EVENT_END)].map((match) => match.index + match[0].length - tail.length);
+    const cuts = [0, ...ends.filter((end) => end > 0)];
+    tail = text.slice(-2);
+    return cuts.map((start, index) => ({
+      piece: chunk.subarray(start, cuts[index + 1]),
+      ends: index < cuts.length - 1,
+    }));
+  };
+}
+
+export function createLargeMessages({ parser, spoolDir, scopeId }: LargeMessageNeeds): LargeMessages {
+  const results = new Map<unknown, FlatResult>();
+
+  function redeem(ticket: unknown): FlatResult | undefined {
+    const result = results.get(ticket);
+    results.delete(ticket);
+    return result;
+  }
+
+  async function slim(data: Spool, isEvent: boolean): Promise<Buffer> {
+    const ticket = randomUUID();
+    await using cleanup = new AsyncDisposableStack();
+    const bytes = cleanup.use(new Spool(spoolDir));
+    const { message, eventId, layout } = await parser
+      .run(scopeId, {
+        task: "slimMessage",
+        data,
+        options: { isEvent, ticket },
+        drain: (output) => bytes.appendAll(chunksOf(output)),
+      })
+      .catch(() => Promise.reject(new ConnectionError("tooLarge")));
+    if (layout) {
+      cleanup.move();
+      results.set(ticket, { layout, bytes });
+      setTimeout(() => void redeem(ticket)?.bytes[Symbol.asyncDispose](), UNCLAIMED_MS).unref();
+    }
+    return Buffer.from(isEvent ? `${eventId ? `id: ${eventId}\n` : ""}data: ${message}\n\n` : message);
+  }
+
+  function filterFor(contentType: string): TransformStream<Uint8Array, Uint8Array> {
+    const isEvents = /event-stream/i.test(contentType);
+    const cut = isEvents ? createEventCutter() : (piece: Buffer) => [{ piece, ends: false }];
+    let message = new Spool(spoolDir);
+    const discard = () => message[Symbol.asyncDispose]();
+
+    async function finish(): Promise<Buffer> {
+      await using whole = message;
+      message = new Spool(spoolDir);
+      if (whole.size <= SMALL_BYTES) return await readAll(whole);
+      // Anything else is only ever quoted in an error.
+      const isMessage = isEvents || /json/i.test(contentType);
+      return await (isMessage ? slim(whole, isEvents) : headOf(whole, SMALL_BYTES));
+    }
+
+    return new TransformStream({
+      async transform(chunk, out) {
+        try {
+          for (const { piece, ends } of cut(Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length))) {
+            if (message.size + piece.length > MAX_MESSAGE_BYTES) throw new ConnectionError("tooLarge");
+            await message.append(piece);
+            if (ends) out.enqueue(await finish());
+          }
+        } catch (error) {
+          await discard();
+          throw error;
+        }
+      },
+      flush: async (out) => out.enqueue(await finish()),
+      cancel: discard,
+    } as Transformer<Uint8Array, Uint8Array>);
+  }
+
+  return { filterFor, redeem };
+}

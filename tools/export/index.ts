@@ -1,0 +1,71 @@
+/** All that Skye holds of a chat, as zips that are made one at a time. */
+import { createHash } from "node:crypto";
+import type { Scope } from "../../db/scopes.ts";
+import { MIB } from "../../lib/byte-budget.ts";
+import { dataOf, type OpenFile } from "../../lib/file-data.ts";
+import { Spool } from "../../lib/spool.ts";
+import type { Backends } from "../index.ts";
+import { storedEntries, workspaceEntries, type ExportEntry } from "./entries.ts";
+import { divide, writeZip } from "./parts.ts";
+
+export interface Export extends AsyncDisposable {
+  parts: number;
+  /** The same for two exports whose parts hold the same files. */
+  fingerprint: string;
+  /** Workspace paths. Complete once every part has been packed or skipped. */
+  leftOut(): string[];
+  /** Parts are numbered from 1, and are packed or skipped in order. The caller closes the zip. */
+  pack(number: number): Promise<OpenFile>;
+  skip(number: number): Promise<void>;
+}
+
+export const LEFT_OUT_LIST = "left-out.txt";
+/** Rows and skills pass through memory. Taking this much also bounds the connections that exports use. */
+const READING_BYTES = 30 * MIB;
+const PACKING_BYTES = 4 * MIB;
+/** With a part's 45 MB this still fits Telegram's 50. */
+const MAX_LIST_BYTES = 4_000_000;
+
+export async function openExport(
+  { db, workspaces, bytes, settings }: Pick<Backends, "db" | "workspaces" | "bytes" | "settings">,
+  scope: Scope,
+  signal: AbortSignal,
+): Promise<Export> {
+  await using cleanup = new AsyncDisposableStack();
+  const spool = cleanup.use(new Spool(settings.workspaces.dir));
+  const leftOut = new Set<string>();
+
+  async function readStored(): Promise<ExportEntry[]> {
+    using _share = await bytes.take(scope.id, READING_BYTES, signal);
+    return await storedEntries(db, scope, spool, signal);
+  }
+  const parts = divide([...(await readStored()), ...(await workspaceEntries(workspaces, scope.id, leftOut))]);
+  const fingerprint = createHash("sha256");
+  for (const { path, size } of parts.flat()) fingerprint.update(`${size} ${path}\0`);
+
+  function* entriesOf(number: number): Generator<ExportEntry> {
+    yield* parts[number - 1]!;
+    if (number < parts.length || leftOut.size === 0) return;
+    const names = Buffer.from([...leftOut].join("\n"));
+    const more =
+      names.length > MAX_LIST_BYTES ? `\n[The list is cut here. It has ${leftOut.size} names.]` : "";
+    const list = dataOf(Buffer.concat([names.subarray(0, MAX_LIST_BYTES), Buffer.from(`${more}\n`)]));
+    yield { path: LEFT_OUT_LIST, size: list.size, open: async () => list };
+  }
+
+  const held = cleanup.move();
+  return {
+    parts: parts.length,
+    fingerprint: fingerprint.digest("hex"),
+    leftOut: () => [...leftOut],
+    async pack(number) {
+      using _share = await bytes.take(scope.id, PACKING_BYTES, signal);
+      return await writeZip(entriesOf(number), settings.workspaces.dir, signal);
+    },
+    // Opened all the same, to learn what the part left out.
+    async skip(number) {
+      for (const entry of parts[number - 1]!) await (await entry.open())?.[Symbol.asyncDispose]();
+    },
+    [Symbol.asyncDispose]: () => held.disposeAsync(),
+  };
+}
