@@ -6,13 +6,15 @@ import { z } from "zod";
 import { SABOTAGE } from "./audit.ts";
 import { CHECKS } from "./checks.ts";
 import { fullDisk } from "./disk.ts";
+import { hog } from "./hog/index.ts";
 import { soak } from "./soak.ts";
 import { storm } from "./storm.ts";
 
 const USAGE = `Usage: npm run chaos -- [--seed N] [--size N] [--rate N] [--polling] [--without lock|dedup|scopes]
        npm run chaos -- soak [--seed N] [--minutes N]
-       npm run chaos -- disk [--seed N]`;
-const MODES = { storm, soak, disk: fullDisk };
+       npm run chaos -- disk [--seed N]
+       npm run chaos -- hog [--polling] [--only WORDS]`;
+const MODES = { storm, soak, disk: fullDisk, hog };
 const SHOWN_FINDINGS = 5;
 
 const upTo = (max) => z.coerce.number().int().min(1).max(max);
@@ -23,6 +25,7 @@ const OPTIONS = z.object({
   rate: upTo(1000).optional(),
   minutes: upTo(240).optional(),
   without: z.enum(Object.keys(SABOTAGE)).optional(),
+  only: z.string().optional(),
   polling: z.boolean().optional(),
   unshared: z.boolean().optional(),
 });
@@ -36,6 +39,7 @@ function readOptions() {
     rate: text,
     minutes: text,
     without: text,
+    only: text,
     polling: flag,
     unshared: flag,
   };
@@ -48,15 +52,18 @@ function readOptions() {
   }
 }
 
-function report({ counts, findings, table, chats, blows, startedAt }) {
+function report({ counts, findings, table, chats, blows = [], startedAt, checks: ownChecks }) {
   if (findings.length > 0)
     for (const { kind, from, to, victim = "Postgres" } of blows)
       console.log(`${from - startedAt} to ${to - startedAt} ms: ${kind}, ${victim}`);
-  console.log(`${String(chats.length).padStart(7)}  chats`);
+  if (chats) console.log(`${String(chats.length).padStart(7)}  chats`);
   for (const what of Object.keys(counts).sort((a, b) => a.localeCompare(b)))
     console.log(`${String(counts[what]).padStart(7)}  ${what}`);
   if (table) console.table(table);
-  const checks: Record<string, string> = { ...CHECKS, ...(table && { flat: "nothing kept growing" }) };
+  const checks: Record<string, string> = ownChecks ?? {
+    ...CHECKS,
+    ...(table && { flat: "nothing kept growing" }),
+  };
   for (const [name, promise] of Object.entries(checks)) {
     const own = findings.filter(({ check }) => check === name);
     console.log(own.length === 0 ? `ok      ${promise}` : `FAILED  ${promise} (${own.length})`);
@@ -87,7 +94,7 @@ delay.enable();
     MODES[mode]({ teardown: (task) => cleanup.defer(task) }, options),
     interrupted,
   ]);
-  world.count("ms, the longest that this script was kept waiting", Math.round(delay.max / 1e6));
+  world.counts["ms, the longest that this script was kept waiting"] = Math.round(delay.max / 1e6);
   report(world);
   console.log(`${mode}, seed ${options.seed}: ${Math.round((Date.now() - startedAt) / 1000)} s`);
   process.exitCode = world.findings.length > 0 ? 1 : 0;

@@ -20,9 +20,24 @@ async function readPayload(request, body) {
     const [, name, filename] = /name="([^"]*)"(?:; filename="([^"]*)")?/.exec(head);
     const isJson = /^(chat_id|message_thread_id|reply_parameters|reply_markup)$/.test(name);
     payload[name] =
-      filename === undefined ? (isJson ? JSON.parse(bytes) : String(bytes)) : { name: filename, bytes };
+      filename === undefined
+        ? isJson
+          ? JSON.parse(bytes)
+          : String(bytes)
+        : { name: filename, bytes, size: bytes.length + (request.dropped ?? 0) };
   }
   return payload;
+}
+
+/** Of a large upload, only the start and the end, with the count of the bytes between as `request.dropped`. */
+async function readEnds(request) {
+  const kept = [];
+  request.dropped = 0;
+  for await (const chunk of request) {
+    kept.push(chunk);
+    if (kept.length > 64) request.dropped += kept.splice(32, 1)[0].length;
+  }
+  return kept;
 }
 
 export async function startTelegram() {
@@ -45,6 +60,8 @@ export async function startTelegram() {
     /** Return `{ status, description, parameters }` to fail a call, or "drop" to cut the connection. May be async. */
     intercept: undefined,
     onSent: undefined,
+    /** Set it to keep only the `size` of uploads, and not their bytes. */
+    weighsUploads: false,
     messageId: () => nextMessageId++,
     /** Makes bytes downloadable, and returns the fields that a message's file has. */
     addFile(bytes, path = "documents/file") {
@@ -171,6 +188,8 @@ export async function startTelegram() {
     },
   };
 
+  const read = (request) =>
+    telegram.weighsUploads && request.url.endsWith("/sendDocument") ? readEnds(request) : request.toArray();
   const server = await serve(async (request, response, body) => {
     const [, download, token, method] = /^\/(file\/)?bot([^/]+)\/(.*)$/.exec(request.url) ?? [];
     if (token !== TOKEN)
@@ -194,6 +213,6 @@ export async function startTelegram() {
       status ?? 200,
       status ? { ok: false, error_code: status, description, parameters } : { ok: true, result },
     );
-  });
+  }, read);
   return Object.assign(telegram, { url: server.url, close: () => server.close() });
 }

@@ -24,11 +24,10 @@ export function gate() {
   return { opened: promise, open: () => resolve(undefined) };
 }
 
-/** An HTTP server on loopback. `handler` gets the request, the response and the whole body. */
-export async function serve(handler) {
+/** An HTTP server on loopback. `handler` gets the request, the response and the body as `read` gives it. */
+export async function serve(handler, read = (request) => request.toArray()) {
   const server = createServer((request, response) => {
-    request
-      .toArray()
+    read(request)
       .then(
         (chunks) => handler(request, response, Buffer.concat(chunks)),
         () => response.destroy(),
