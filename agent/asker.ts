@@ -19,7 +19,9 @@ export interface Asker {
   ask(own: Item[], options: AskOptions): Promise<Reply>;
 }
 
-export interface AskOptions extends Pick<Ask, "allowEmpty" | "onCall" | "onCutShort"> {
+export interface AskOptions extends Pick<Ask, "allowEmpty" | "onCall" | "onCutShort" | "signal"> {
+  /** Throws to keep a request from being made. */
+  beforeRequest(this: void): Promise<void>;
   /** Offers no tool but `send_message`, so that the model has to answer. */
   mustAnswer?: boolean;
 }
@@ -46,7 +48,7 @@ export async function createAsker(
   question: Item,
 ): Promise<Asker> {
   const { model, vault } = assistant;
-  const { scope, place, actor, signal } = context;
+  const { scope, place, actor } = context;
   const [tools, note] = await Promise.all([
     toolsFor(assistant, context, stored),
     volatileNote(context, stored.facts, question.text),
@@ -79,7 +81,7 @@ export async function createAsker(
   return {
     tool: (name) => tools.find((tool) => tool.name === name),
     budget,
-    async ask(own, { mustAnswer, ...options }) {
+    async ask(own, { mustAnswer, beforeRequest, ...options }) {
       const current = [{ ...question, text: `${question.text}\n\n${note}` }, ...own.slice(1)];
       const neededTokens =
         fixedTokens + tokensOf([...earlier, ...current]) + estimateTokens(stored.summary ?? "");
@@ -88,6 +90,7 @@ export async function createAsker(
       for (;;) {
         const { prompt, picturePaths } = promptFor(current, mustAnswer);
         using pictures = await holdPictures(assistant, scope.id, picturePaths, signal);
+        await beforeRequest();
         const shrink = async (size = Infinity) =>
           budget.shrink(tokensOf(prompt.items), Math.min(size, await contextSize()));
         try {
@@ -96,7 +99,6 @@ export async function createAsker(
             model: modelName,
             userKey: vault.sign("user", String(actor.userId ?? scope.chat_id)),
             cacheKey: vault.sign("cache", `${place.scopeId}:${place.topic}`).slice(0, 32),
-            signal,
             ...options,
           });
           if (reply.fullAt || budget.isBare) await alertOwners(assistant.db, "modelContext");

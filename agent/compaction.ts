@@ -3,15 +3,21 @@ import type { Db } from "../db/database.ts";
 import { MAX_ROWS, rowsBetween, saveSummary, type Context, type Conversation } from "../db/history.ts";
 import type { Item, Row } from "../db/history.ts";
 import type { Place } from "../db/scopes.ts";
-import { charge } from "../db/usage.ts";
+import { charge, type Account } from "../db/usage.ts";
 import type { Model } from "./model.ts";
 import { clip, estimateTokens, untrusted } from "./text.ts";
 import { splitTurns, tokensOf } from "./window.ts";
 
+/** Whoever's turn made the summary necessary. */
+interface Payer {
+  account: Account;
+  isOverQuota(): Promise<boolean>;
+}
+
 /** Summarises older turns in the background, so that nobody waits and a failure loses nothing. */
 export interface Compactor {
   /** `latest` is the turn that followed `context`, and `budget` the room that history has in a request. */
-  consider(place: Place, context: Context, latest: Item[], budget: number): void;
+  consider(place: Place, context: Context, latest: Item[], budget: number, payer: Payer): void;
   close(): Promise<void>;
 }
 
@@ -50,7 +56,7 @@ export function createCompactor(db: Db, model: Model, log: Logger): Compactor {
   const closing = new AbortController();
 
   /** Folds in as many of the oldest turns as fit one request. Returns null when there is no more to do. */
-  async function fold(place: Place, from: Conversation, beforeId: number, budget: number) {
+  async function fold(place: Place, from: Conversation, beforeId: number, budget: number, payer: Payer) {
     let transcript = "";
     let startsAfter = 0;
     for (const turn of turnsOf(await rowsBetween(db, place, from.startsAfter, beforeId))) {
@@ -59,7 +65,7 @@ export function createCompactor(db: Db, model: Model, log: Logger): Compactor {
       transcript += `${lines}\n`;
       startsAfter = turn.at(-1)!.id;
     }
-    if (!startsAfter) return null;
+    if (!startsAfter || (await payer.isOverQuota())) return null;
     const text = untrusted(
       "conversation",
       `${from.summary ? `Earlier summary: ${from.summary}\n\n` : ""}${transcript}`,
@@ -67,25 +73,32 @@ export function createCompactor(db: Db, model: Model, log: Logger): Compactor {
     const { item, tokens } = await model.ask({
       prompt: { system: INSTRUCTIONS, tools: [], items: [{ role: "user", text }] },
       signal: AbortSignal.any([closing.signal, AbortSignal.timeout(TIMEOUT_MS)]),
-      onCutShort: (spent) => void charge(db, place.scopeId, spent).catch(() => {}),
+      onCutShort: (spent) => void charge(db, payer.account, spent).catch(() => {}),
     });
-    await charge(db, place.scopeId, tokens.input + tokens.output);
+    await charge(db, payer.account, tokens.input + tokens.output);
     const to = { startsAfter, summary: clip(item.text, Math.min(6000, budget / 2)) };
     return item.text && (await saveSummary(db, place, from, to)) ? to : null;
   }
 
-  async function compact(place: Place, context: Context, beforeId: number, budget: number): Promise<void> {
+  async function compact(
+    place: Place,
+    context: Context,
+    beforeId: number,
+    budget: number,
+    payer: Payer,
+  ): Promise<void> {
     let from: Conversation | null = context;
-    for (let round = 0; from && round < MAX_ROUNDS; round++) from = await fold(place, from, beforeId, budget);
+    for (let round = 0; from && round < MAX_ROUNDS; round++)
+      from = await fold(place, from, beforeId, budget, payer);
   }
 
   return {
-    consider(place, context, latest, budget) {
+    consider(place, context, latest, budget, payer) {
       const key = `${place.scopeId}:${place.topic}`;
       const tokens = tokensOf([...context.rows.map((row) => row.item), ...latest]);
       const fill = Math.max(tokens / budget, context.rows.length / MAX_ROWS);
       if (fill < START_AT || running.has(key) || closing.signal.aborted) return;
-      const done = compact(place, context, firstKept(context.rows, tokensOf(latest), budget), budget)
+      const done = compact(place, context, firstKept(context.rows, tokensOf(latest), budget), budget, payer)
         .catch((error: unknown) => log.warn({ err: error, scope: place.scopeId }, "summary failed"))
         .finally(() => running.delete(key));
       running.set(key, done);

@@ -2,9 +2,9 @@ import type { Db } from "../db/database.ts";
 import type { AssistantItem, Entry, Item, ToolItem } from "../db/history.ts";
 import type { Parcel } from "../db/outbox.ts";
 import type { Step } from "../db/steps.ts";
-import type { Spent } from "../db/usage.ts";
+import { charge, readSpent, type Account, type Spent } from "../db/usage.ts";
 import { maskSecrets } from "../db/vault.ts";
-import { untrusted } from "./text.ts";
+import { clip, untrusted } from "./text.ts";
 import type { Work } from "./work.ts";
 
 export interface Addition {
@@ -21,8 +21,8 @@ export interface Exchange {
 }
 
 /** What an automation sent, in the form in which it joins the conversation. */
-export function asideOf(label: string, said: string): Entry {
-  const text = maskSecrets(untrusted("automation", `You sent this for ${label}:\n${said}`));
+export function asideOf(label: string, said: string, maxLength = Infinity): Entry {
+  const text = maskSecrets(untrusted("automation", `You sent this for ${label}:\n${clip(said, maxLength)}`));
   return { item: { role: "user", text, aside: true }, replayed: true, said };
 }
 
@@ -31,7 +31,10 @@ const tokensIn = (additions: Addition[]) => additions.reduce((sum, { tokens = 0 
 /** A turn's own items, and what of them is not committed yet. */
 export class Ledger {
   readonly items: Item[];
-  readonly spent: Spent;
+  /** As last read, and what this turn has spent since. */
+  spent: Spent;
+  #isSpentStale = false;
+  #account: Account;
   #work: Work;
   #label: string | undefined;
   #beforeSending: () => Promise<void>;
@@ -41,10 +44,17 @@ export class Ledger {
   /** With an automation's `label`, the items stay out of the conversation and only what is said joins it. */
   constructor(
     work: Work,
-    from: { items: Item[]; spent: Spent; label?: string; beforeSending: () => Promise<void> },
+    from: {
+      items: Item[];
+      account: Account;
+      spent: Spent;
+      label?: string;
+      beforeSending: () => Promise<void>;
+    },
   ) {
     this.#work = work;
     this.items = from.items;
+    this.#account = from.account;
     this.spent = from.spent;
     this.#label = from.label;
     this.#beforeSending = from.beforeSending;
@@ -54,7 +64,9 @@ export class Ledger {
     const { item, tokens = 0 } = addition;
     if (item) this.items.push(item);
     this.spent.scope += tokens;
+    this.spent.person += tokens;
     this.spent.total += tokens;
+    if (tokens > 0 || item?.role === "tool") this.#isSpentStale = true;
     this.#pending.push(addition);
   }
 
@@ -88,9 +100,24 @@ export class Ledger {
     this.#pending = [];
   }
 
-  /** Tokens that no commit has charged yet. */
-  unpaid(): number {
-    return tokensIn(this.#pending);
+  /** Charges now for what no commit has charged yet. */
+  async pay(db: Db): Promise<void> {
+    const tokens = tokensIn(this.#pending);
+    if (tokens === 0) return;
+    await charge(db, this.#account, tokens);
+    this.#pending = this.#pending.map((addition) => ({ ...addition, tokens: 0 }));
+  }
+
+  /**
+   * Brings `spent` up to date, which costs a turn's first call nothing. Paying and then reading, in
+   * statements of their own, is why no turn ever has more than one call that the others cannot see.
+   */
+  async recount(db: Db): Promise<void> {
+    if (!this.#isSpentStale) return;
+    await this.#earlier;
+    await this.pay(db);
+    this.spent = await readSpent(db, this.#account);
+    this.#isSpentStale = false;
   }
 
   exchanges(): Exchange[] {
@@ -114,6 +141,6 @@ export class Ledger {
         : [];
     });
     const outbox = additions.flatMap((addition) => addition.outbox ?? []);
-    return { ...marks, history, outbox, tokens: tokensIn(additions) };
+    return { ...marks, history, outbox, tokens: tokensIn(additions), personId: this.#account.personId };
   }
 }

@@ -11,6 +11,7 @@ import {
   meansSilence,
   shareOfWordsIn,
 } from "./prose.ts";
+import { OverQuota } from "./quota.ts";
 
 export interface NextReply {
   reply: AssistantItem;
@@ -65,7 +66,7 @@ export async function replyInAutomation({ items, exchanges, ask }: TurnSoFar): P
   if (first.cut) return { reply: first, speech: first.text };
   const second = await ask([...items, first, { role: "user", text: UNSEEN }], true).catch(
     (error: unknown) => {
-      if (error instanceof ModelError) return first;
+      if (error instanceof ModelError || error instanceof OverQuota) return first;
       throw error;
     },
   );

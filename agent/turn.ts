@@ -3,7 +3,7 @@ import { loadContext, type AssistantItem, type Context, type Item } from "../db/
 import type { ToolCall, UserItem } from "../db/history.ts";
 import type { Db } from "../db/database.ts";
 import { notice, type Notice } from "../db/notices.ts";
-import { charge } from "../db/usage.ts";
+import { readSpent, type Account } from "../db/usage.ts";
 import { maskSecrets } from "../db/vault.ts";
 import { annotate, mustTellOfProse, unsentAnswers } from "./answering.ts";
 import { createAsker, type Asker, type AskOptions } from "./asker.ts";
@@ -13,7 +13,7 @@ import { Ledger, type Addition } from "./ledger.ts";
 import { ModelError } from "./model-error.ts";
 import { replyInAutomation, replyToPerson, type NextReply } from "./next-reply.ts";
 import type { Actor } from "./permissions.ts";
-import { quotaRefusal } from "./quota.ts";
+import { accountFor, OverQuota, quotaRefusal } from "./quota.ts";
 import { progressOf } from "./repeats.ts";
 import { messageParcel, type Limits, type Tool, type ToolContext } from "./tool.ts";
 import type { Stats, Work } from "./work.ts";
@@ -37,6 +37,8 @@ export interface Progress {
 
 export interface TurnRequest {
   actor: Actor;
+  /** Whose own allowance the turn counts against, where that is not the actor's. */
+  payerId?: number | null;
   limits: Limits;
   /** Called unless the job has opened already, so it must be safe to repeat. */
   open(signal: AbortSignal): Promise<Opening>;
@@ -53,6 +55,9 @@ export interface TurnRequest {
 
 const APPROVED_CALL = "approved";
 
+const accountOf = ({ scope }: Work, { payerId, actor }: TurnRequest) =>
+  accountFor(scope, payerId ?? actor.userId);
+
 /** Runs or resumes the job's turn to its end. */
 export async function runTurn(assistant: Assistant, work: Work, request: TurnRequest): Promise<void> {
   const ending = new AbortController();
@@ -62,14 +67,18 @@ export async function runTurn(assistant: Assistant, work: Work, request: TurnReq
   work.signal.addEventListener("abort", abort, { once: true });
   let turn: Turn | undefined;
   try {
-    const context = await loadContext(assistant.db, work.job, request.label === undefined);
+    const context = await loadContext(
+      assistant.db,
+      work.job,
+      accountOf(work, request),
+      request.label === undefined,
+    );
     turn = new Turn(assistant, work, request, context, ending.signal);
     await turn.run();
   } finally {
     clearTimeout(timer);
     // The provider bills a step that was never stored, so stopping must not be a way around the quota.
-    const unpaid = turn?.unpaid();
-    if (unpaid) await charge(assistant.db, work.scope.id, unpaid).catch(() => {});
+    await turn?.pay().catch(() => {});
   }
 }
 
@@ -79,12 +88,14 @@ class Turn {
   #request: TurnRequest;
   #stored: Context;
   #context: ToolContext;
+  #account: Account;
   #ledger: Ledger;
 
   constructor(assistant: Assistant, work: Work, request: TurnRequest, stored: Context, signal: AbortSignal) {
     this.#assistant = assistant;
     this.#work = work;
     this.#request = request;
+    this.#account = accountOf(work, request);
     const { actor, limits, label, progress } = request;
     this.#context = {
       db: assistant.db,
@@ -102,6 +113,7 @@ class Turn {
     const own = stored.rows.filter((row) => row.job_id === work.job.id).map((row) => row.item);
     this.#ledger = new Ledger(work, {
       items: own.filter((item, index) => index === 0 || item.role !== "user"),
+      account: this.#account,
       spent: stored.spent,
       label,
       beforeSending: async () => progress?.settle(),
@@ -112,8 +124,7 @@ class Turn {
     const { items } = this.#ledger;
     let asker: Asker | undefined;
     try {
-      const refusal = this.#quotaRefusal();
-      if (refusal) return await this.#fail("quota", refusal);
+      await this.#checkQuota();
       if (!this.#work.job.opened && !(await this.#open())) return;
       // An owner retried it, but the conversation has been reset or summarised since.
       if (!items[0]) return await this.#ledger.commit({ end: { outcome: "no turn" } });
@@ -122,19 +133,29 @@ class Turn {
     } catch (error) {
       this.#work.signal.throwIfAborted();
       if (this.#context.signal.aborted) return this.#fail("time limit", notice("timeLimit", {}));
+      if (error instanceof OverQuota) return this.#fail("quota", error.notice);
       if (!(error instanceof ModelError)) throw error;
       return this.#fail(`model ${error.kind}`, notice("modelFailed", {}));
     }
-    if (!asker || this.#quotaRefusal() || this.#stored.rows.length === 0) return;
-    this.#assistant.compactor.consider(this.#work.place, this.#stored, items, asker.budget.summaryTokens);
+    if (!asker || this.#stored.rows.length === 0) return;
+    const { db, compactor } = this.#assistant;
+    const account = this.#account;
+    const payer = { account, isOverQuota: async () => !!this.#quotaRefusal(await readSpent(db, account)) };
+    compactor.consider(this.#work.place, this.#stored, items, asker.budget.summaryTokens, payer);
   }
 
-  unpaid(): number {
-    return this.#ledger.unpaid();
+  pay(): Promise<void> {
+    return this.#ledger.pay(this.#assistant.db);
   }
 
-  #quotaRefusal(): Notice | null {
-    return quotaRefusal(this.#assistant.quotas, this.#work.scope, this.#ledger.spent);
+  #quotaRefusal(spent = this.#ledger.spent): Notice | null {
+    return quotaRefusal(this.#assistant.quotas, this.#work.scope, this.#account, spent);
+  }
+
+  async #checkQuota(): Promise<void> {
+    await this.#ledger.recount(this.#assistant.db);
+    const refusal = this.#quotaRefusal();
+    if (refusal) throw new OverQuota(refusal);
   }
 
   async #fail(outcome: string, reason: Notice): Promise<void> {
@@ -173,6 +194,7 @@ class Turn {
 
   async #loop(asker: Asker): Promise<void> {
     const ledger = this.#ledger;
+    const { db } = this.#assistant;
     const { approved, progress } = this.#request;
     // An approval covers the first step alone, which holds nothing else.
     const toolFor = ({ name }: ToolCall) =>
@@ -183,8 +205,7 @@ class Turn {
       if (!exchange || exchange.results.length >= exchange.reply.calls.length) {
         const state = progressOf(done, toolFor);
         if (state === "finished") return this.#finish();
-        const refusal = this.#quotaRefusal();
-        if (refusal) return this.#fail("quota", refusal);
+        await this.#checkQuota();
         if (done.length >= this.#assistant.maxSteps) return this.#fail("step limit", notice("stepLimit", {}));
         if (state === "stuck") return this.#fail("stuck", notice("stuck", {}));
         const { reply, speech } = await this.#timed("model", this.#nextReply(asker, state === "circling"));
@@ -192,6 +213,7 @@ class Turn {
         if (reply.calls.length === 0) return this.#finish(speech);
         exchange = { reply, results: [] };
       }
+      if (exchange.reply.calls.some((call) => toolFor(call)?.paid)) await ledger.recount(db);
       const calls = runCalls(
         {
           toolFor,
@@ -205,10 +227,15 @@ class Turn {
         exchange,
       );
       const { ends } = await this.#timed("tools", calls);
-      const hasStepLeft = done.length + 1 < this.#assistant.maxSteps && !this.#quotaRefusal();
-      if (ends && !(hasStepLeft && mustTellOfProse(ledger.exchanges()))) return this.#finish();
+      if (ends && !(mustTellOfProse(ledger.exchanges()) && (await this.#hasStepLeft())))
+        return this.#finish();
       await ledger.commit();
     }
+  }
+
+  async #hasStepLeft(): Promise<boolean> {
+    await this.#ledger.recount(this.#assistant.db);
+    return this.#ledger.exchanges().length < this.#assistant.maxSteps && !this.#quotaRefusal();
   }
 
   #say(text: string): Addition {
@@ -239,12 +266,23 @@ class Turn {
   }
 
   /** One model call, counted and charged. */
-  async #ask(asker: Asker, items: Item[], options: AskOptions): Promise<AssistantItem> {
+  async #ask(
+    asker: Asker,
+    items: Item[],
+    options: Pick<AskOptions, "allowEmpty" | "mustAnswer">,
+  ): Promise<AssistantItem> {
     const { stats } = this.#work;
     const prepared = new Set<string>();
+    const retries = new AbortController();
     const { item, tokens } = await asker.ask(items, {
       ...options,
-      onCutShort: (spent) => this.#ledger.add({ tokens: spent }),
+      signal: AbortSignal.any([this.#context.signal, retries.signal]),
+      beforeRequest: () => this.#checkQuota(),
+      onCutShort: (spent) => {
+        this.#ledger.add({ tokens: spent });
+        const refusal = this.#quotaRefusal();
+        if (refusal) retries.abort(new OverQuota(refusal));
+      },
       onCall: (call) => {
         if (!prepared.has(call.name)) asker.tool(call.name)?.prepare?.(this.#context);
         prepared.add(call.name);

@@ -9,6 +9,7 @@ const MAX_PICTURES = 10;
 /** Pictures are shown in their own turn and the next two. After that only their paths remain. */
 const PICTURE_TURNS = 3;
 const MIN_CLIPPED_LENGTH = 400;
+const GAP = "[Earlier messages from automations are left out here. search_history finds them.]";
 
 export function tokensOf(items: Item[]): number {
   let tokens = 0;
@@ -50,7 +51,7 @@ export function splitTurns<T>(entries: T[], itemOf: (entry: T) => Item): T[][] {
 /** Gives every call a result, in order: a stopped turn leaves calls without one. */
 function repair(turn: Item[]): Item[] {
   return turn.flatMap((item, index): Item[] => {
-    if (item.role === "user") return [item];
+    if (item.role === "user") return [item.afterGap ? { ...item, text: `${GAP}\n${item.text}` } : item];
     if (item.role === "tool" || (!item.text && item.calls.length === 0)) return [];
     const later = turn.slice(index + 1, index + 1 + item.calls.length);
     const results = item.calls.map(

@@ -19,6 +19,7 @@ const EXPIRED: [keyof Schema, ReturnType<typeof olderThan>][] = [
   ["approvals", olderThan("created_at", APPROVAL_LIFE)],
   ["invites", olderThan("expires_at", "0 days")],
   ["usage", olderThan("day", "90 days")],
+  ["member_usage", olderThan("day", "90 days")],
   ["usage_totals", olderThan("day", "90 days")],
 ];
 

@@ -4,7 +4,7 @@ import type { Db } from "./database.ts";
 import { FEW_FACTS, type Fact } from "./facts.ts";
 import type { Job } from "./jobs.ts";
 import { inPlace, type Place } from "./scopes.ts";
-import { spentToday, type Spent } from "./usage.ts";
+import { spentToday, type Account, type Spent } from "./usage.ts";
 
 export interface ToolCall {
   id: string;
@@ -21,6 +21,8 @@ export type UserItem = {
   pictures?: string[];
   /** Set where nobody asked anything, such as on a note of what an automation sent. */
   aside?: true;
+  /** Asides directly before this one have been taken out of view. */
+  afterGap?: true;
 };
 
 export type AssistantItem = {
@@ -83,14 +85,15 @@ const start = (place: Place) =>
   sql`coalesce((select starts_after from conversations where ${inPlace(place)}), 0)`;
 
 /** All that a turn reads before its first request, in one query. */
-export async function loadContext(db: Db, job: Job, replay: boolean): Promise<Context> {
+export async function loadContext(db: Db, job: Job, account: Account, replay: boolean): Promise<Context> {
   const place = { scopeId: job.scope_id, topic: job.topic };
+  // A job that has not opened has no rows, and `replayed` by itself has an index.
+  const own = job.opened ? sql`job_id = ${job.id}` : sql`false`;
   const { rows } = await sql<Context>`
     select coalesce(c.starts_after, 0) as "startsAfter", case when ${replay} then c.summary end as summary,
       (select coalesce(json_agg(m order by id), '[]') from (
         select id, job_id, item, replayed from messages
-        where ${inPlace(place)} and ${replay ? sql`id > coalesce(c.starts_after, 0)` : sql`${job.opened}`}
-          and (${replay} and replayed or job_id = ${job.id})
+        where ${inPlace(place)} and ${replay ? sql`id > coalesce(c.starts_after, 0) and (replayed or ${own})` : own}
         order by id desc limit ${sql.lit(MAX_ROWS)}
       ) m) as rows,
       (select to_json(a) from agents a where a.id = s.agent_id and a.scope_id = s.id) as agent,
@@ -100,7 +103,7 @@ export async function loadContext(db: Db, job: Job, replay: boolean): Promise<Co
       json_build_object('skills', exists (select from skills where scope_id = s.id),
         'connections', exists (select from connections where scope_id = s.id)
           or exists (select from connection_shares where scope_id = s.id)) as holds,
-      ${spentToday(job.scope_id)} as spent
+      ${spentToday(account)} as spent
     from scopes s left join conversations c on c.scope_id = s.id and c.topic = ${job.topic}
     where s.id = ${job.scope_id}`.execute(db);
   return rows[0]!;

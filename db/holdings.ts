@@ -60,6 +60,7 @@ export const HOLDINGS: Record<keyof Schema, Holding | null> = {
   connections: { exports: "id, name, host" },
   // Or erasing would renew the quota.
   usage: { exports: "day::text, tokens", spares: () => sql`day = ${today}` },
+  member_usage: { exports: "day::text, tokens", owned: alsoBySender, spares: () => sql`day = ${today}` },
   // The edit that takes the confirmation's button away.
   outbox: { spares: ({ id }) => sql`created_at = (select created_at from jobs where id = ${id})` },
   queued_chunks: { owned: ({ id }) => sql`file_id in (select id from queued_files where scope_id = ${id})` },

@@ -53,6 +53,11 @@ export async function renewHold(db: Db, place: Place, senderId: number, holdMs: 
       and state = 'waiting' and run_at > now()`.execute(db);
 }
 
+/** Notes who asked for an automation's run. */
+export async function setSender(db: Db, jobId: number, senderId: number): Promise<void> {
+  await db.updateTable("jobs").set({ sender_id: senderId }).where("id", "=", jobId).execute();
+}
+
 /** Changes a message that no turn has taken yet. */
 export async function editWaiting(
   db: Db,

@@ -11,6 +11,7 @@ export interface Notices {
   nothingToRetry: NoValues;
   fileNotSent: { name: string };
   quota: { shared: boolean; returnsAt: number };
+  personalQuota: { whose: "asker" | "creator" | "unnamed"; returnsAt: number };
   approval: { id: number; server: string; tool: string; shown: string; offersAlways: boolean };
   alert: { kind: "modelKey" | "modelQuota" | "modelContext" | "engine" };
 }

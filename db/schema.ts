@@ -128,6 +128,7 @@ export interface Schema extends SkillTables, AutomationTables, ConnectionTables,
   };
   invites: { token_hash: string; expires_at: Date };
   usage: { scope_id: number; day: Date; tokens: number };
+  member_usage: { scope_id: number; day: Date; sender_id: number; tokens: number };
   usage_totals: { day: Date; shard: number; tokens: number };
   alerts: { kind: string; created_at: Generated<Date> };
 }

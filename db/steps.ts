@@ -11,6 +11,8 @@ export interface Step {
   history?: Entry[];
   outbox?: Parcel[];
   tokens?: number;
+  /** Who pays for them beside the chat. */
+  personId?: number;
   opened?: boolean;
   /** Waiting jobs that this one has absorbed. */
   joined?: number[];
@@ -60,7 +62,7 @@ async function writeStep(db: Db, job: Job, step: Step): Promise<Step> {
       from job, json_to_recordset(${json(history)}) as entry(item json, replayed boolean, said text))`);
   }
   if (outbox.length > 0) clauses.push(sql`queued as (${insertParcels(address, outbox)})`);
-  if (tokens > 0) clauses.push(chargeClauses(sql`job`, tokens));
+  if (tokens > 0) clauses.push(chargeClauses(sql`job`, step.personId, tokens));
   if (step.withdrawn) {
     clauses.push(sql`withdrawn as (
       update messages m set replayed = false from job

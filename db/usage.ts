@@ -1,38 +1,62 @@
 import { sql, type RawBuilder } from "kysely";
 import type { Db } from "./database.ts";
 
+/** Who pays for a call: the chat, and the person who asked in it. */
+export interface Account {
+  scopeId: number;
+  personId: number;
+}
+
 /** Tokens spent today. Days are UTC's, so that changing a time zone cannot renew a quota. */
 export interface Spent {
   scope: number;
+  /** Of a group's, the most that one member spent. */
+  topMember: number;
+  /** In their DM and in all groups. None for an owner, who has no allowance of their own. */
+  person: number;
   total: number;
 }
 
 export const today = sql<Date>`(now() at time zone 'utc')::date`;
 
-export function spentToday(scopeId: number): RawBuilder<Spent> {
+export function spentToday({ scopeId, personId }: Account): RawBuilder<Spent> {
   return sql`json_build_object(
     'scope', coalesce((select tokens from usage where scope_id = ${scopeId} and day = ${today}), 0),
+    'topMember', (select coalesce(max(tokens), 0) from member_usage where scope_id = ${scopeId} and day = ${today}),
+    'person', (select coalesce(sum(tokens), 0) from member_usage where sender_id = ${personId} and day = ${today})
+      + coalesce((select tokens from usage where day = ${today} and scope_id = (
+        select id from scopes where chat_id = ${personId} and kind = 'person' and not is_owner)), 0),
     'total', (select coalesce(sum(tokens), 0) from usage_totals where day = ${today}))`;
 }
 
-/** Clauses for a `with` that charge the scope that `payer` has in its scope_id column. */
-export function chargeClauses(payer: RawBuilder<unknown>, tokens: number): RawBuilder<unknown> {
+/** Clauses for a `with` that charge the scope that `payer` has in its scope_id column, and the person. */
+export function chargeClauses(
+  payer: RawBuilder<unknown>,
+  personId: number | undefined,
+  tokens: number,
+): RawBuilder<unknown> {
   return sql`charged as (
       insert into usage (scope_id, day, tokens) select scope_id, ${today}, ${tokens} from ${payer}
       on conflict (scope_id, day) do update set tokens = usage.tokens + excluded.tokens
+    ), attributed as (
+      insert into member_usage (scope_id, day, sender_id, tokens)
+      select scope_id, ${today}, person.id, ${tokens} from ${payer}, (select ${personId ?? null}::bigint as id) person
+      where person.id is not null and (select kind from scopes where scopes.id = scope_id) = 'group'
+        and not exists (select from scopes where chat_id = person.id and is_owner)
+      on conflict (scope_id, day, sender_id) do update set tokens = member_usage.tokens + excluded.tokens
     ), totalled as (
       insert into usage_totals (day, shard, tokens) select ${today}, scope_id % 16, ${tokens} from ${payer}
       on conflict (day, shard) do update set tokens = usage_totals.tokens + excluded.tokens)`;
 }
 
 /** Charges for a call that belongs to no committed step. */
-export async function charge(db: Db, scopeId: number, tokens: number): Promise<void> {
-  await sql`with payer as (select ${scopeId}::bigint as scope_id), ${chargeClauses(sql`payer`, tokens)}
+export async function charge(db: Db, { scopeId, personId }: Account, tokens: number): Promise<void> {
+  await sql`with payer as (select ${scopeId}::bigint as scope_id), ${chargeClauses(sql`payer`, personId, tokens)}
     select`.execute(db);
 }
 
-export async function readSpent(db: Db, scopeId: number): Promise<Spent> {
-  return (await sql<{ spent: Spent }>`select ${spentToday(scopeId)} as spent`.execute(db)).rows[0]!.spent;
+export async function readSpent(db: Db, account: Account): Promise<Spent> {
+  return (await sql<{ spent: Spent }>`select ${spentToday(account)} as spent`.execute(db)).rows[0]!.spent;
 }
 
 export async function spentInDays(db: Db, scopeId: number, days: number): Promise<number> {

@@ -4,9 +4,10 @@ import { clip, defuse, untrusted } from "../../agent/text.ts";
 import { ToolError } from "../../agent/tool.ts";
 import { runTurn, type Opening } from "../../agent/turn.ts";
 import { payloadOf, type Work } from "../../agent/work.ts";
+import { trimAsides } from "../../db/asides.ts";
 import { foldEvents, type HookEvent, type RunPayload } from "../../db/automation-runs.ts";
 import { findAutomation, updateAutomation, type Automation, type PauseReason } from "../../db/automations.ts";
-import type { Notice } from "../../db/notices.ts";
+import { notice, type Notice } from "../../db/notices.ts";
 import { dataOf } from "../../lib/file-data.ts";
 import type { Edge } from "../edge.ts";
 import { automationActor } from "../telegram/actor.ts";
@@ -30,6 +31,8 @@ const MAX_FOLDED = 25;
 const MAX_BODY_LENGTH = 16_000;
 const MAX_VALUE_LENGTH = 3000;
 const MAX_VERBATIM_LENGTH = 4000;
+/** Every later request pays for what it holds of a verbatim message, though sending it cost nothing. */
+const MAX_REPLAYED_LENGTH = 1000;
 const LATE_MS = 60_000;
 const MISSED_MS = 5000;
 
@@ -43,18 +46,19 @@ function lateNote({ job, scope }: Work, { dueAt }: RunPayload): string | undefin
   return words[locale.language].late(formatTime(dueAt, locale));
 }
 
-function sendVerbatim(firing: Firing): Promise<void> {
+async function sendVerbatim(edge: Edge, firing: Firing): Promise<void> {
   const { automation, work, events, late } = firing;
   const { kind, task, name } = automation;
   const filled = (event: HookEvent) =>
     clip(fillIn(task, event, MAX_VALUE_LENGTH), MAX_VERBATIM_LENGTH).trim() || name;
-  const text = (kind === "hook" ? events.map(filled) : [task, late]).filter(Boolean).join("\n\n");
-  return work.commit({
-    outbox: [screenParcel(text)],
-    history: [asideOf(labelOf(automation), clip(text, MAX_BODY_LENGTH))],
+  const texts = kind === "hook" ? events.map(filled) : [late ? `${task}\n\n${late}` : task];
+  await work.commit({
+    outbox: [screenParcel(texts.join("\n\n"))],
+    history: texts.map((text) => asideOf(labelOf(automation), text, MAX_REPLAYED_LENGTH)),
     joined: joinedBy(firing),
     end: { outcome: "sent" },
   });
+  await trimAsides(edge.db, work.place);
 }
 
 async function showEvent(
@@ -90,17 +94,22 @@ async function open(edge: Edge, { automation, work, events, late }: Firing): Pro
   return { item: { role: "user", text: lines.join("\n\n") }, outbox: announces ? [screenParcel(late)] : [] };
 }
 
+/** The refusal for a spent allowance, as the chat is told of it. */
+function quotaNotice({ job, scope }: Work, reason: Notice): Notice | undefined {
+  if (reason.key === "quota") return reason;
+  if (reason.key !== "personalQuota") return undefined;
+  const isCreators = scope.kind === "group" && job.sender_id === null;
+  return isCreators ? notice("personalQuota", { ...reason.values, whose: "creator" }) : reason;
+}
+
 /** Only the first failure in a row is reported. A one-off has no next time, so its notice carries the task. */
 function reportFailure({ automation, work }: Firing, reason: Notice, manual = false): Addition {
   const { kind, failures, name, task } = automation;
   if (failures > 0 && kind !== "once" && !manual) return {};
   const locale = localeOf(work.scope);
   const { failed, itsTask } = words[locale.language];
-  const lines = [
-    failed(name),
-    reason.key === "quota" && wordNotice(reason, locale).text,
-    kind === "once" && itsTask(task),
-  ];
+  const refusal = quotaNotice(work, reason);
+  const lines = [failed(name), refusal && wordNotice(refusal, locale).text, kind === "once" && itsTask(task)];
   return { outbox: [screenParcel(lines.filter(Boolean).join("\n\n"))] };
 }
 
@@ -128,13 +137,14 @@ export async function runAutomation(edge: Edge, work: Work): Promise<void> {
   const isHook = automation.kind === "hook";
   const events = isHook && !job.opened ? await foldEvents(edge.db, job, automation.id, MAX_FOLDED) : [];
   const firing = { automation, work, events, late: lateNote(work, payload) };
-  if (automation.verbatim && !job.opened) return sendVerbatim(firing);
+  if (automation.verbatim && !job.opened) return sendVerbatim(edge, firing);
   return runTurn(edge.assistant, work, {
     actor: automationActor(edge.telegram, scope.chat_id),
+    payerId: job.sender_id ?? automation.creator_id,
     limits: { trigger: isHook ? "hook" : "schedule", tools: automation.tools ?? undefined },
     label: labelOf(automation),
     joins: joinedBy(firing),
     open: () => open(edge, firing),
-    onFailure: (notice) => reportFailure(firing, notice, payload.manual),
+    onFailure: (failure) => reportFailure(firing, failure, payload.manual),
   });
 }

@@ -18,6 +18,13 @@ const words = catalogue<Wording>({
     fileNotSent: ({ name }) => `Telegram would not take the file ${name}.`,
     quota: ({ shared, returnsAt }, locale) =>
       `${shared ? "Everyone's shared" : "This chat's"} allowance for today is used up. It returns on ${formatTime(returnsAt, locale)}.`,
+    personalQuota: ({ whose, returnsAt }, locale) =>
+      ({
+        asker: "Your own allowance for today is used up; it counts what you ask in every chat.",
+        creator: "Its creator's allowance for today is used up.",
+        unnamed:
+          "Today's allowance for those who write anonymously or as a channel is used up. Try under your own name.",
+      })[whose] + ` The allowance returns on ${formatTime(returnsAt, locale)}.`,
     approval: approvalScreen,
     alert: ({ kind }) =>
       ({
@@ -39,6 +46,13 @@ const words = catalogue<Wording>({
     fileNotSent: ({ name }) => `Telegram не принял файл ${name}.`,
     quota: ({ shared, returnsAt }, locale) =>
       `${shared ? "Общий лимит" : "Лимит этого чата"} на сегодня исчерпан. Он обновится ${formatTime(returnsAt, locale)}.`,
+    personalQuota: ({ whose, returnsAt }, locale) =>
+      ({
+        asker: "Ваш личный лимит на сегодня исчерпан: он общий для всех чатов, где вы спрашиваете.",
+        creator: "Лимит её автора на сегодня исчерпан.",
+        unnamed:
+          "Лимит для тех, кто пишет анонимно или от имени канала, на сегодня исчерпан. Попробуйте от своего имени.",
+      })[whose] + ` Лимит обновится ${formatTime(returnsAt, locale)}.`,
     approval: approvalScreen,
     alert: ({ kind }) =>
       ({

@@ -2,6 +2,7 @@ import { payloadOf } from "../../../agent/work.ts";
 import { addRun, listRuns } from "../../../db/automation-runs.ts";
 import { deleteAutomation, findAutomation, updateAutomation } from "../../../db/automations.ts";
 import type { AutomationChange, Listed } from "../../../db/automations.ts";
+import { setSender } from "../../../db/jobs.ts";
 import { enqueue } from "../../../db/outbox.ts";
 import { languageOf } from "../../../db/scopes.ts";
 import { newSecret } from "../../../db/vault.ts";
@@ -57,10 +58,10 @@ export const automations: Command = {
   actions: {
     list: { run: listScreen },
     show: { ...onOne(detailScreen), permission: "use" },
-    run: onOne(async ({ tx, language }, automation) => {
+    run: onOne(async ({ tx, language, senderId }, automation) => {
       const [last] = await listRuns(tx, automation, { latest: 1 });
       if (last && !last.finished_at) return { toast: words[language].busy };
-      await addRun(tx, automation, { manual: true });
+      await setSender(tx, await addRun(tx, automation, { manual: true }), senderId);
       return { toast: words[language].started };
     }),
     pause: onOne(async (visit, one) => detailScreen(visit, await change(visit, one, { paused: "asked" }))),

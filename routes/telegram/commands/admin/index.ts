@@ -1,3 +1,4 @@
+import { accountFor } from "../../../../agent/quota.ts";
 import { shorten } from "../../../../agent/text.ts";
 import { scopesBusyFor, scopesWithAccess } from "../../../../db/access.ts";
 import { listFailures, retryFailure } from "../../../../db/failures.ts";
@@ -29,7 +30,10 @@ async function home({ tx, edge, scope, language }: Visit): Promise<Screen> {
   const w = words[language];
   const count = (tokens: number) => tokens.toLocaleString(language);
   const { total } = edge.assistant.quotas;
-  const spent = w.spent(count((await readSpent(tx, scope.id)).total), total > 0 ? count(total) : "");
+  const spent = w.spent(
+    count((await readSpent(tx, accountFor(scope, null))).total),
+    total > 0 ? count(total) : "",
+  );
   const top = (await topSpenders(tx, 10)).map((spender) => `\n• ${named(spender)}: ${count(spender.tokens)}`);
   return {
     title: w.title,

@@ -58,6 +58,8 @@ export async function carryOn(edge: Edge, work: Work, { request, decision }: Dec
     actor: senderId
       ? actorFor(edge.telegram, chat_id, senderId, false)
       : automationActor(edge.telegram, chat_id),
+    // Where nobody known asked, whoever approves does.
+    payerId: senderId ?? work.job.sender_id,
     limits,
     label,
     progress: label ? undefined : createPresence(edge.telegram, work),
