@@ -90,11 +90,13 @@ class Turn {
   #context: ToolContext;
   #account: Account;
   #ledger: Ledger;
+  #isOpened: boolean;
 
   constructor(assistant: Assistant, work: Work, request: TurnRequest, stored: Context, signal: AbortSignal) {
     this.#assistant = assistant;
     this.#work = work;
     this.#request = request;
+    this.#isOpened = work.job.opened;
     this.#account = accountOf(work, request);
     const { actor, limits, label, progress } = request;
     this.#context = {
@@ -125,14 +127,15 @@ class Turn {
     let asker: Asker | undefined;
     try {
       await this.#checkQuota();
-      if (!this.#work.job.opened && !(await this.#open())) return;
+      if (!this.#isOpened && !(await this.#open())) return;
       // An owner retried it, but the conversation has been reset or summarised since.
       if (!items[0]) return await this.#ledger.commit({ end: { outcome: "no turn" } });
       asker = await createAsker(this.#assistant, this.#context, this.#stored, items[0]);
       await this.#loop(asker);
     } catch (error) {
       this.#work.signal.throwIfAborted();
-      if (this.#context.signal.aborted) return this.#fail("time limit", notice("timeLimit", {}));
+      if (this.#context.signal.aborted)
+        return this.#fail("time limit", notice(this.#isOpened ? "timeLimit" : "notRead", {}));
       if (error instanceof OverQuota) return this.#fail("quota", error.notice);
       if (!(error instanceof ModelError)) throw error;
       return this.#fail(`model ${error.kind}`, notice("modelFailed", {}));
@@ -162,10 +165,12 @@ class Turn {
     if (this.#isAwaited())
       this.#ledger.add({ outbox: this.#say(unsentAnswers(this.#ledger.exchanges(), "")).outbox });
     this.#ledger.add(this.#request.onFailure?.(reason) ?? { outbox: [reason] });
-    const joined = this.#work.job.opened ? [] : this.#request.joins;
+    const unread = this.#isOpened ? [] : this.#request.joins;
+    // Nobody can retry a run that an allowance refused, so its events are not kept.
+    const canBeRetried = this.#isAwaited() || outcome !== "quota";
     await this.#ledger.commit({
       end: { outcome, failed: true },
-      joined,
+      ...(canBeRetried ? { alsoFailed: unread } : { joined: unread }),
       withdrawn: outcome === "model refused" || outcome === "model overflow",
     });
   }
@@ -188,6 +193,7 @@ class Turn {
     if (alongside) await this.#ledger.commitWith((tx) => alongside(tx).then(() => ({})), marks);
     else if (item && !opening.outbox?.length) this.#ledger.commitMeanwhile(marks);
     else await this.#ledger.commit(marks);
+    this.#isOpened = true;
     this.#stored.rows = this.#stored.rows.filter((row) => row.job_id !== withdraws);
     return !!item;
   }

@@ -6,6 +6,7 @@ export interface Notices {
   modelFailed: NoValues;
   stepLimit: NoValues;
   timeLimit: NoValues;
+  notRead: NoValues;
   stuck: NoValues;
   cutOff: NoValues;
   nothingToRetry: NoValues;

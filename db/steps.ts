@@ -16,6 +16,8 @@ export interface Step {
   opened?: boolean;
   /** Waiting jobs that this one has absorbed. */
   joined?: number[];
+  /** Waiting jobs that fail together with this one. They keep their payloads, to be retried with it. */
+  alsoFailed?: number[];
   /** Marks a call with an outside effect as begun; the next step clears it. */
   startedCall?: string;
   /** Keeps the job's items from later turns, which they might break as they broke this one. */
@@ -42,7 +44,7 @@ export async function commitStep(db: Db, job: Job, step: Step | ((tx: Db) => Pro
 
 // One statement, because this is on the path of every answer.
 async function writeStep(db: Db, job: Job, step: Step): Promise<Step> {
-  const { history = [], outbox = [], tokens = 0, joined = [], end } = step;
+  const { history = [], outbox = [], tokens = 0, joined = [], alsoFailed = [], end } = step;
   const state = end ? (end.failed ? "failed" : "done") : "running";
   const address = sql`select scope_id, topic, id as job_id, origin = 'automation' as background,
     case when (select kind from scopes where id = job.scope_id) = 'group' then message_id end as reply_to from job`;
@@ -68,10 +70,16 @@ async function writeStep(db: Db, job: Job, step: Step): Promise<Step> {
       update messages m set replayed = false from job
       where m.scope_id = job.scope_id and m.topic = job.topic and m.job_id = job.id and item->>'aside' is null)`);
   }
+  const waiting = (ids: number[]) =>
+    sql`id = any(${ids}) and state = 'waiting' and scope_id = (select scope_id from job)`;
   if (joined.length > 0) {
     clauses.push(sql`joined as (
       update jobs set state = 'done', outcome = 'joined', payload = null, finished_at = now()
-      where id = any(${joined}) and state = 'waiting' and scope_id = (select scope_id from job))`);
+      where ${waiting(joined)})`);
+  }
+  if (alsoFailed.length > 0) {
+    clauses.push(sql`also_failed as (
+      update jobs set state = 'failed', outcome = 'joined', finished_at = now() where ${waiting(alsoFailed)})`);
   }
   const { rows } = await sql`with ${sql.join(clauses)} select from job`.execute(db);
   if (rows.length === 0) throw new StaleClaim();

@@ -11,6 +11,7 @@ const words = catalogue<Wording>({
     modelFailed: () => "I could not get an answer from the model just now. Try /retry in a moment.",
     stepLimit: () => "I reached my limit of steps for one request. Say “continue” and I will carry on.",
     timeLimit: () => "I reached my time limit for one request. Say “continue” and I will carry on.",
+    notRead: () => "I ran out of time before I had read all that you sent. /retry tries again.",
     stuck: () =>
       "I kept repeating the same step and got no further, so I stopped. Try asking in another way.",
     cutOff: () => "My answer was cut off before its end. Say “continue” for the rest.",
@@ -40,6 +41,7 @@ const words = catalogue<Wording>({
     modelFailed: () => "Сейчас не удалось получить ответ от модели. Попробуйте /retry чуть позже.",
     stepLimit: () => "Я дошла до предела шагов на один запрос. Напишите «продолжай», и я продолжу.",
     timeLimit: () => "Время на один запрос вышло. Напишите «продолжай», и я продолжу.",
+    notRead: () => "Время вышло, а я не успела прочитать всё, что вы прислали. Попробовать снова: /retry.",
     stuck: () => "Я повторяла один и тот же шаг без толку и остановилась. Попробуйте спросить иначе.",
     cutOff: () => "Мой ответ оборвался. Напишите «продолжай», и я допишу остальное.",
     nothingToRetry: () => "В этом разговоре нет сообщения, на которое можно ответить заново.",

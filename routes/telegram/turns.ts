@@ -6,7 +6,7 @@ import { payloadOf, type Work } from "../../agent/work.ts";
 import { lastQuestion, withdrawTurn } from "../../db/history.ts";
 import type { Job } from "../../db/jobs.ts";
 import { notice } from "../../db/notices.ts";
-import { refusedMessage } from "../../db/retries.ts";
+import { hasUnread, requeueUnread } from "../../db/retries.ts";
 import { albumItems, dropTalk, talkBefore } from "../../db/talk.ts";
 import type { Edge } from "../edge.ts";
 import { actorFor } from "./actor.ts";
@@ -64,10 +64,14 @@ export function answerMessages(edge: Edge, work: Work): Promise<void> {
   return personsTurn(edge, work, (signal) => openWith(edge, work, [work.job, ...work.followers], signal));
 }
 
-export function answerAgain(edge: Edge, work: Work): Promise<void> {
-  return personsTurn(edge, work, async (signal) => {
-    const refused = await refusedMessage(edge.db, work.job);
-    if (refused) return openWith(edge, work, [refused], signal);
+export async function answerAgain(edge: Edge, work: Work): Promise<void> {
+  if (!work.job.opened && (await hasUnread(edge.db, work.job))) {
+    return work.commit(async (tx) => {
+      await requeueUnread(tx, work.job);
+      return { joined: work.followers.map((job) => job.id), end: { outcome: "requeued" } };
+    });
+  }
+  return personsTurn(edge, work, async () => {
     const last = await lastQuestion(edge.db, work.place);
     if (!last) return { outbox: [notice("nothingToRetry", {})] };
     return { item: last.item, withdraws: last.job_id, alongside: (tx) => withdrawTurn(tx, work.place, last) };
