@@ -5,6 +5,9 @@ export interface Found {
   at: Date;
   byPerson: boolean;
   excerpt: string;
+  isWhole: boolean;
+  /** How many match, with those that are not returned. */
+  matches: number;
 }
 
 const MAX_RESULTS = 10;
@@ -25,21 +28,20 @@ export async function searchHistory(db: Db, scopeId: number, query: string): Pro
         and job_id not in (select id from jobs where scope_id = ${scopeId} and state = 'running')
     ),
     exact as (
-      select id from earlier, asked where words @@ terms
+      select id, count(*) over () as matches from earlier, asked where words @@ terms
       order by ts_rank(words, terms) desc, id desc limit ${sql.lit(MAX_RESULTS)}
     ),
     near as (
-      select id from (select id, said from earlier order by id desc limit ${sql.lit(FUZZY_ROWS)}) recent
+      select id, count(*) over () as matches from (select id, said from earlier order by id desc limit ${sql.lit(FUZZY_ROWS)}) recent
       where not exists (select from exact)
         and (word_similarity(${query}, left(said, 1000)) >= 0.4 or strpos(said, ${query}) > 0)
       order by id desc limit ${sql.lit(MAX_RESULTS)}
     )
     select created_at as at, item->>'role' = 'user' and item->>'aside' is null as "byPerson",
+      matches, length(said) <= ${sql.lit(WHOLE_LENGTH)} as "isWhole",
       case when length(said) <= ${sql.lit(WHOLE_LENGTH)} or terms is null then left(said, ${sql.lit(WHOLE_LENGTH)})
         else left(ts_headline('russian', left(said, 50000), terms,
           'StartSel="", StopSel="", MaxFragments=2, MaxWords=40, MinWords=20'), 1000) end as excerpt
-    from messages, asked where id in (select id from exact union all select id from near) order by id`.execute(
-    db,
-  );
+    from messages join (table exact union all table near) found using (id), asked order by id`.execute(db);
   return rows;
 }

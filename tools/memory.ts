@@ -8,6 +8,7 @@ import { searchHistory } from "../db/history-search.ts";
 const MAX_FACTS = 10_000;
 const MAX_FACT_LENGTH = 500;
 const MAX_RECALLED = 20;
+const NARROW = "Use other words to see the rest.";
 
 const factId = z.number().int();
 const searchSchema = z.object({ query: z.string().trim().min(1).max(500) });
@@ -56,8 +57,12 @@ const recall = defineTool({
   effect: "read",
   schema: searchSchema,
   async run({ query }, { db, scope }) {
-    const facts = await searchFacts(db, scope.id, query, MAX_RECALLED);
-    return facts.length > 0 ? untrusted("memory", listFacts(facts)) : "No fact matches.";
+    const facts = await searchFacts(db, scope.id, query, MAX_RECALLED + 1);
+    if (facts.length === 0) return "No fact matches.";
+    const shown = untrusted("memory", listFacts(facts.slice(0, MAX_RECALLED)));
+    return facts.length > MAX_RECALLED
+      ? `${shown}\nMore facts match than these ${MAX_RECALLED}. ${NARROW}`
+      : shown;
   },
 });
 
@@ -80,11 +85,17 @@ const history = defineTool({
   effect: "read",
   schema: searchSchema,
   async run({ query }, { db, scope }) {
-    const lines = (await searchHistory(db, scope.id, query)).map(
-      ({ at, byPerson, excerpt }) =>
-        `${at.toISOString().slice(0, 10)} ${byPerson ? "said to you" : "you said"}: ${excerpt}`,
+    const found = await searchHistory(db, scope.id, query);
+    if (!found[0]) return "Nothing matches.";
+    const lines = found.map(
+      ({ at, byPerson, excerpt, isWhole }) =>
+        `${at.toISOString().slice(0, 10)} ${byPerson ? "said to you" : "you said"}: ${excerpt}${isWhole ? "" : " [excerpt]"}`,
     );
-    return lines.length > 0 ? untrusted("history", lines.join("\n\n")) : "Nothing matches.";
+    const shown = untrusted("history", lines.join("\n\n"));
+    const { matches } = found[0];
+    return matches > found.length
+      ? `${shown}\nThese are ${found.length} of ${matches} matches. ${NARROW}`
+      : shown;
   },
 });
 

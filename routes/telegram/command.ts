@@ -3,7 +3,7 @@ import type { Message } from "@grammyjs/types";
 import type { Actor, Permission } from "../../agent/permissions.ts";
 import type { Work } from "../../agent/work.ts";
 import { json, type Db } from "../../db/database.ts";
-import { askQuestion } from "../../db/dialogues.ts";
+import { askQuestion, type Question } from "../../db/dialogues.ts";
 import { addJob } from "../../db/jobs.ts";
 import type { Button, Outgoing, Parcel, Screen } from "../../db/outbox.ts";
 import { readQueues } from "../../db/queues.ts";
@@ -12,7 +12,7 @@ import { languageOf, type Place, type Scope } from "../../db/scopes.ts";
 import type { Vault } from "../../db/vault.ts";
 import type { Edge } from "../edge.ts";
 import { button } from "./buttons.ts";
-import { common, type Locale } from "./wording.ts";
+import { catalogue, common, type Locale } from "./wording.ts";
 
 /** One update, inside the transaction that accepts it. Slow work belongs in a job. */
 export interface Visit extends Locale {
@@ -37,6 +37,8 @@ export type Response = Screen | { toast: string } | void;
 export interface Action {
   /** Checked on every use. */
   permission?: Permission;
+  /** For an action that a question leads to: whether this is its answer. If not, it is an ordinary message. */
+  isAnswer?(this: void, message: Message, question: Question): boolean;
   /** `argument` is the text after the command, the button's argument, or the state of the question answered. */
   run(visit: Visit, argument: string): Promise<Response> | Response;
 }
@@ -56,7 +58,7 @@ export interface Command extends Action {
   work?(this: void, edge: Edge, work: Work): Promise<void>;
 }
 
-/** Asks the sender something. Their next message here goes to `action`, with `state` as its argument. */
+/** Asks the sender something. A message of theirs that `action` takes for the answer goes to it, with `state` as its argument. */
 export async function ask(
   visit: Visit,
   command: string,
@@ -107,6 +109,16 @@ export function paginate<T>(
 ): { items: T[]; page: number; pager: Button[] } {
   const found = pageOf(all.length, page, turn, size);
   return { ...found, items: all.slice(found.offset, found.offset + size) };
+}
+
+const omissions = catalogue({
+  en: (count: number) => `Not shown here: ${count} more.`,
+  ru: (count) => `Здесь не показано ещё: ${count}.`,
+});
+
+/** A list's text, with a word on the `count` items that it has no room for, if any. */
+export function withOmitted(text: string, count: number, language: Language): string {
+  return count > 0 ? `${text}\n\n${omissions[language](count)}`.trimStart() : text;
 }
 
 /** Buttons in rows of at most `width`. */

@@ -1,8 +1,9 @@
 /** Running commands, presses and answers: the permission check and the reply are the same for all. */
-import type { CallbackQuery } from "@grammyjs/types";
+import type { CallbackQuery, Message } from "@grammyjs/types";
 import { may, requiredRole } from "../../agent/permissions.ts";
-import type { Question } from "../../db/dialogues.ts";
+import { dropQuestion, passQuestion } from "../../db/dialogues.ts";
 import { enqueue } from "../../db/outbox.ts";
+import type { Arrival } from "../../db/updates.ts";
 import { readPress } from "./buttons.ts";
 import type { Action, Command, Response, Visit } from "./command.ts";
 import { commands } from "./commands/index.ts";
@@ -45,9 +46,20 @@ export async function runLink(visit: Visit, payload: string): Promise<boolean> {
   return !!response;
 }
 
-export async function runAnswer(visit: Visit, question: Question): Promise<void> {
+/** Returns whether the message was the answer. If not, the question stays open. */
+export async function runAnswer(
+  visit: Visit,
+  message: Message,
+  question: NonNullable<Arrival["question"]>,
+): Promise<boolean> {
   const action = findAction(question.command, question.action);
-  if (action) await reply(visit, await runAction(visit, action, question.state));
+  if (!action?.isAnswer?.(message, question)) {
+    if (!question.passed) await passQuestion(visit.tx, visit.scope.id, question.askedId);
+    return false;
+  }
+  await dropQuestion(visit.tx, visit.scope.id, question.askedId);
+  await reply(visit, await runAction(visit, action, question.state));
+  return true;
 }
 
 /** Returns the text to flash up, if any. */

@@ -117,8 +117,11 @@ export async function onMessage(visit: Visit, message: Message, arrival: Arrival
       albumItem,
     });
   }
+  if (!typed) {
+    const isAnswer = question && (await runAnswer(visit, message, question));
+    return isAnswer ? undefined : queueTurn(visit, "message", message, arrival);
+  }
   if (question) await dropQuestion(visit.tx, visit.scope.id, question.askedId);
-  if (!typed) return question ? runAnswer(visit, question) : queueTurn(visit, "message", message, arrival);
   if (!command) return reply(visit, { text: common[visit.language].unknownCommand });
   const asks = command.name === "ask" && (typed.argument || repliedTo(message) || message.text === undefined);
   if (asks || command.name === "retry") return queueTurn(visit, asks ? "message" : "retry", message, arrival);

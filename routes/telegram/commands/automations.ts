@@ -1,9 +1,15 @@
 import { payloadOf } from "../../../agent/work.ts";
 import { addRun, listRuns } from "../../../db/automation-runs.ts";
-import { deleteAutomation, findAutomation, updateAutomation } from "../../../db/automations.ts";
+import {
+  deleteAutomation,
+  findAutomation,
+  listAutomations,
+  updateAutomation,
+} from "../../../db/automations.ts";
 import type { AutomationChange, Listed } from "../../../db/automations.ts";
+import { countAutomations } from "../../../db/counts.ts";
 import { setSender } from "../../../db/jobs.ts";
-import { enqueue } from "../../../db/outbox.ts";
+import { enqueue, type Screen } from "../../../db/outbox.ts";
 import { languageOf } from "../../../db/scopes.ts";
 import { newSecret } from "../../../db/vault.ts";
 import { resumed } from "../../../tools/automations/changes.ts";
@@ -11,10 +17,18 @@ import { zoneOf } from "../../../tools/automations/times.ts";
 import { addressParcel, followLink } from "../../automations/address.ts";
 import { detailScreen, key, listScreen } from "../../automations/screens.ts";
 import { words } from "../../automations/wording.ts";
-import { confirm, type Action, type Command, type Response, type Visit } from "../command.ts";
+import { confirm, withOmitted, type Action, type Command, type Response, type Visit } from "../command.ts";
 import { common } from "../wording.ts";
 
 const OVERLAP_MS = 3600_000;
+
+/** Of the finished one-offs, only the latest are listed. */
+async function list(visit: Visit, page: string): Promise<Screen> {
+  const { tx, scope, language } = visit;
+  const screen = await listScreen(visit, page);
+  const omitted = (await countAutomations(tx, scope.id)) - (await listAutomations(tx, scope.id)).length;
+  return { ...screen, text: withOmitted(screen.text, omitted, language) };
+}
 
 /** An action on the automation whose id is its argument. */
 function onOne(act: (visit: Visit, automation: Listed) => Promise<Response> | Response): Action {
@@ -53,10 +67,10 @@ function replaceSecret(overlaps: boolean): Action {
 export const automations: Command = {
   name: "automations",
   about: { en: "Reminders, schedules and webhooks", ru: "Напоминания, расписания и вебхуки" },
-  run: (visit) => listScreen(visit, ""),
+  run: (visit) => list(visit, ""),
   link: followLink,
   actions: {
-    list: { run: listScreen },
+    list: { run: list },
     show: { ...onOne(detailScreen), permission: "use" },
     run: onOne(async ({ tx, language, senderId }, automation) => {
       const [last] = await listRuns(tx, automation, { latest: 1 });
@@ -77,7 +91,7 @@ export const automations: Command = {
     }),
     delete: onOne(async (visit, automation) => {
       await deleteAutomation(visit.tx, automation);
-      return listScreen(visit, "");
+      return list(visit, "");
     }),
     address: onOne(sendAddress),
     askSecret: onOne(({ language, senderId }, { id, name, creator_id }) => {

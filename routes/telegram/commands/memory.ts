@@ -1,4 +1,3 @@
-import { shorten } from "../../../agent/text.ts";
 import { countFacts, deleteFacts, factsPage } from "../../../db/facts.ts";
 import type { Screen } from "../../../db/outbox.ts";
 import { button } from "../buttons.ts";
@@ -29,7 +28,7 @@ async function list({ tx, scope, language }: Visit, wanted = ""): Promise<Screen
     button(label, "memory", "list", to),
   );
   const facts = await factsPage(tx, scope.id, offset, size);
-  const lines = facts.map(({ fact }, index) => `${offset + index + 1}. ${shorten(fact, 480)}`);
+  const lines = facts.map(({ fact }, index) => `${offset + index + 1}. ${fact}`);
   const deletes = facts.map(({ id }, index) =>
     button(`${common[language].delete} ${offset + index + 1}`, "memory", "delete", `${id}:${page}`),
   );

@@ -6,7 +6,8 @@ import { updateScope, type Scope } from "../../../db/scopes.ts";
 import { button } from "../buttons.ts";
 import { ask, ticked, type Action, type Command, type Visit } from "../command.ts";
 import { catalogue, common, formatTime, LANGUAGES } from "../wording.ts";
-import { modelButtons, offeredModel, pickedModel } from "./models.ts";
+import { modelButtons, modelsNote, offeredModel, pickedModel } from "./models.ts";
+import { isZoneAnswer } from "./zone-answer.ts";
 
 const words = catalogue({
   en: {
@@ -91,11 +92,8 @@ export const settings: Command = {
     models: configure((visit) => {
       const { models } = visit.edge;
       const chosen = offeredModel(models, visit.scope.model) ?? models[0]!;
-      return choices(
-        visit,
-        "model",
-        modelButtons(models, chosen, (label, id) => key(label, "model", id)),
-      );
+      const rows = modelButtons(models, chosen, (label, id) => key(label, "model", id));
+      return { ...choices(visit, "model", rows), text: modelsNote(models, visit.language) };
     }),
     model: configure((visit, id) => change(visit, { model: pickedModel(visit.edge.models, id) })),
     agents: configure(async (visit) => {
@@ -112,13 +110,17 @@ export const settings: Command = {
       change(visit, { agent_id: (await findAgent(visit.tx, visit.scope.id, Number(id)))?.id ?? null }),
     ),
     askZone: configure((visit) => ask(visit, "settings", "zone", "", words[visit.language].askZone)),
-    zone: configure((visit) => {
-      const timezone = canonicalTimezone(visit.message?.text ?? "");
-      const { badZone, askZone } = words[visit.language];
-      return timezone
-        ? change(visit, { timezone })
-        : ask(visit, "settings", "zone", "", `${badZone} ${askZone}`);
-    }),
+    zone: {
+      permission: "configure",
+      isAnswer: isZoneAnswer,
+      run(visit) {
+        const timezone = canonicalTimezone(visit.message?.text ?? "");
+        const { badZone, askZone } = words[visit.language];
+        return timezone
+          ? change(visit, { timezone })
+          : ask(visit, "settings", "zone", "", `${badZone} ${askZone}`);
+      },
+    },
     languages: configure((visit) => {
       const options: [string, string][] = [
         ["", words[visit.language].automatic],

@@ -97,7 +97,7 @@ async function show({ edge, tx, scope, language }: Visit, page = ""): Promise<Sc
   const say = words[language];
   const own = await listSkills(tx, scope.id);
   const { items, pager } = paginate(own, page, (label, to) => button(label, "skills", "show", to));
-  const sharedNames = shorten(edge.skills.shared.map(({ name }) => name).join(", "), 1000);
+  const sharedNames = edge.skills.shared.map(({ name }) => name).join(", ");
   const lines = items.map(({ name, description }) => `${name}: ${shorten(description, 200)}`);
   const parts = [
     say.intro,

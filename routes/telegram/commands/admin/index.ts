@@ -1,6 +1,7 @@
 import { accountFor } from "../../../../agent/quota.ts";
 import { shorten } from "../../../../agent/text.ts";
 import { scopesBusyFor, scopesWithAccess } from "../../../../db/access.ts";
+import { countWithAccess } from "../../../../db/counts.ts";
 import { listFailures, retryFailure } from "../../../../db/failures.ts";
 import { voidJobs } from "../../../../db/jobs.ts";
 import { enqueue, type Screen } from "../../../../db/outbox.ts";
@@ -8,12 +9,21 @@ import { isAllowed, languageOf, saveScope, scopeOfChat, type Scope } from "../..
 import { dropAllTalk } from "../../../../db/talk.ts";
 import { readSpent, topSpenders } from "../../../../db/usage.ts";
 import { button } from "../../buttons.ts";
-import { inRows, paginate, screenParcel, type Action, type Command, type Visit } from "../../command.ts";
+import {
+  inRows,
+  paginate,
+  screenParcel,
+  withOmitted,
+  type Action,
+  type Command,
+  type Visit,
+} from "../../command.ts";
 import { greeting } from "../../membership.ts";
 import { common, formatTime } from "../../wording.ts";
 import { followLink, invite } from "./links.ts";
 import { words } from "./words.ts";
 
+const TOP_SPENDERS = 10;
 const ACCESS = { allow: "allowed", ban: "banned", remove: "unknown" } as const;
 const VERBS = { requested: ["allow", "ban"], allowed: ["remove", "ban"], banned: ["remove"] } as const;
 
@@ -34,10 +44,13 @@ async function home({ tx, edge, scope, language }: Visit): Promise<Screen> {
     count((await readSpent(tx, accountFor(scope, null))).total),
     total > 0 ? count(total) : "",
   );
-  const top = (await topSpenders(tx, 10)).map((spender) => `\n• ${named(spender)}: ${count(spender.tokens)}`);
+  const top = (await topSpenders(tx, TOP_SPENDERS)).map(
+    (spender) => `\n• ${named(spender)}: ${count(spender.tokens)}`,
+  );
+  const heading = top.length === TOP_SPENDERS ? `\n${w.top(TOP_SPENDERS)}` : "";
   return {
     title: w.title,
-    text: `${w.mode[edge.access]}\n${spent}${top.join("")}\n\n${w.typed}`,
+    text: `${w.mode[edge.access]}\n${spent}${heading}${top.join("")}\n\n${w.typed}`,
     buttons: [
       Object.entries(w.lists).map(([list, label]) => key(label, "list", list)),
       [key(w.invite, "invite"), key(w.failures, "failures")],
@@ -49,13 +62,14 @@ async function listScreen(visit: Visit, argument: string): Promise<Screen> {
   const [list, wanted = ""] = argument.split(":") as [List, string?];
   const w = words[visit.language];
   const all = await scopesWithAccess(visit.tx, list);
+  const omitted = (await countWithAccess(visit.tx, list)) - all.length;
   const { items, pager } = paginate(all, wanted, (label, page) => key(label, "list", `${list}:${page}`));
   const rows = items.map(({ title, chat_id }) =>
     VERBS[list].map((verb) => key(`${w.verbs[verb]}: ${shorten(title, 20) || chat_id}`, verb, chat_id)),
   );
   return {
     title: w.lists[list],
-    text: items.map(named).join("\n") || w.nobody,
+    text: withOmitted(items.map(named).join("\n") || w.nobody, omitted, visit.language),
     buttons: [...rows, pager, back(visit)],
   };
 }
@@ -83,7 +97,7 @@ async function setAccess(visit: Visit, verb: Verb, chatId: number): Promise<Scre
 
 async function failuresScreen(visit: Visit, wanted = ""): Promise<Screen> {
   const w = words[visit.language];
-  const all = await listFailures(visit.tx);
+  const { latest: all, total } = await listFailures(visit.tx);
   const { items, pager } = paginate(all, wanted, (label, page) => key(label, "failures", page));
   const lines = items.map(
     ({ what, chatId, reason, at }, index) =>
@@ -94,13 +108,13 @@ async function failuresScreen(visit: Visit, wanted = ""): Promise<Screen> {
   );
   return {
     title: w.failures,
-    text: lines.join("\n") || w.noFailures,
+    text: withOmitted(lines.join("\n") || w.noFailures, total - all.length, visit.language),
     buttons: [...inRows(retries, 4), pager, all.length > 1 ? [key(w.retryAll, "retry")] : [], back(visit)],
   };
 }
 
 async function retry(visit: Visit, only: string): Promise<Screen> {
-  for (const failure of await listFailures(visit.tx)) {
+  for (const failure of (await listFailures(visit.tx)).latest) {
     if (!only || only === `${failure.what}:${failure.id}`) await retryFailure(visit.tx, failure);
   }
   return failuresScreen(visit);

@@ -1,7 +1,7 @@
 /** The questions that create an agent or change one of its texts. */
 import { shorten } from "../../../../agent/text.ts";
 import { payloadOf, type Work } from "../../../../agent/work.ts";
-import { addAgent, findAgent, listAgents, updateAgent, type Agent } from "../../../../db/agents.ts";
+import { addAgent, findAgent, listAgents, updateAgent } from "../../../../db/agents.ts";
 import type { Db } from "../../../../db/database.ts";
 import { askQuestion, dropQuestion } from "../../../../db/dialogues.ts";
 import type { Screen } from "../../../../db/outbox.ts";
@@ -14,17 +14,9 @@ import { maybeSplit } from "../../addressing.ts";
 import { ask, queueWork, screenParcel, type Action, type Response, type Visit } from "../../command.ts";
 import { withUpload } from "../../downloads.ts";
 import { common } from "../../wording.ts";
+import { isAgentAnswer, LIMITS, QUESTIONS, type Field, type State } from "./answers.ts";
 import { agentScreen, key, MAX_AGENTS, onAgent, show } from "./screens.ts";
 import { words } from "./words.ts";
-
-type Field = "name" | "description" | "instructions";
-
-/** The field being asked for, with the answers so far or the id of the agent being changed. */
-interface State extends Partial<Pick<Agent, "id" | "name" | "description">> {
-  field: Field;
-  /** The answer continues a paste that Telegram split. */
-  appends?: boolean;
-}
 
 interface Upload {
   state: State;
@@ -32,12 +24,6 @@ interface Upload {
   language: Language;
 }
 
-const LIMITS: Record<Field, number> = { name: 48, description: 200, instructions: 20_000 };
-const QUESTIONS = {
-  name: "askName",
-  description: "askDescription",
-  instructions: "askInstructions",
-} as const;
 /** Four bytes a character at most. */
 const MAX_FILE_BYTES = 4 * LIMITS.instructions;
 
@@ -92,7 +78,7 @@ async function answer(visit: Visit, argument: string): Promise<Response> {
   const saved = await save(tx, scope, state, text);
   if (!saved) return { toast: common[language].gone };
   if (!maybeSplit(message)) return agentScreen(saved.agent, language, saved.isActive);
-  await askFor(visit, { id: saved.agent.id, field, appends: true });
+  await askFor(visit, { id: saved.agent.id, field, appends: true, pastedAt: message.date });
   return { text: w.askMore, buttons: [[key(w.done, "done", saved.agent.id)]] };
 }
 
@@ -130,7 +116,7 @@ export const dialogueActions: Record<string, Action> = {
     run: async (visit) => (await isFull(visit)) ?? askFor(visit, { field: "name" }),
   },
   edit: onAgent((visit, { id }, field) => askFor(visit, { id, field: field as Field })),
-  answer: { permission: "configure", run: answer },
+  answer: { permission: "configure", isAnswer: isAgentAnswer, run: answer },
   done: onAgent(async (visit, agent) => {
     await dropQuestion(visit.tx, visit.scope.id, visit.senderId);
     return show(visit, agent);

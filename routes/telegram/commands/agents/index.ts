@@ -4,7 +4,7 @@ import { updateScope } from "../../../../db/scopes.ts";
 import { ALL_GROUPS, TOOL_GROUPS } from "../../../../tools/groups.ts";
 import { confirm, inRows, ticked, type Command, type Visit } from "../../command.ts";
 import { common } from "../../wording.ts";
-import { modelButtons, pickedModel } from "../models.ts";
+import { modelButtons, modelsNote, pickedModel } from "../models.ts";
 import { dialogueActions, readUpload } from "./dialogue.ts";
 import { groupsOf, key, listScreen, onAgent, show } from "./screens.ts";
 import { preview, sharingActions } from "./sharing.ts";
@@ -42,7 +42,7 @@ export const agents: Command = {
     plain: { permission: "configure", run: (visit) => activate(visit, null) },
     models: onAgent(({ edge, language }, { id, name, model }) => ({
       title: `${name}: ${words[language].model}`,
-      text: "",
+      text: modelsNote(edge.models, language),
       buttons: [
         [key(ticked(words[language].chatsModel, !model), "model", id)],
         ...modelButtons(edge.models, model, (label, picked) => key(label, "model", id, picked)),

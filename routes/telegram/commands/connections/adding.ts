@@ -1,5 +1,4 @@
 /** Adding a connection, signing in to it, and listing its tools again. */
-import { unescape } from "node:querystring";
 import { shorten } from "../../../../agent/text.ts";
 import type { Work } from "../../../../agent/work.ts";
 import {
@@ -12,11 +11,7 @@ import type { ServerTool } from "../../../../db/connections.ts";
 import { enqueue, type Screen } from "../../../../db/outbox.ts";
 import type { Language } from "../../../../db/schema.ts";
 import { languageOf } from "../../../../db/scopes.ts";
-import {
-  openCredentials,
-  sealCredentials,
-  type Credentials,
-} from "../../../../tools/connections/credentials.ts";
+import { openCredentials, sealCredentials } from "../../../../tools/connections/credentials.ts";
 import type { Edge } from "../../../edge.ts";
 import {
   ask,
@@ -24,10 +19,12 @@ import {
   queueWork,
   screenParcel,
   sealedParcel,
+  withOmitted,
   type Response,
   type Visit,
 } from "../../command.ts";
 import { common } from "../../wording.ts";
+import { mayHoldKey, parseForm } from "./form.ts";
 import { words } from "./words.ts";
 
 /** A new connection, or a stored one with or without a sign-in's code. `credentials` and `code` are sealed. */
@@ -36,38 +33,15 @@ export type Attempt = { name: string; credentials: string } | { id: number; code
 const MAX_CONNECTIONS = 20;
 const SHOWN_TOOLS = 40;
 
-function parse(text: string): { name: string; credentials: Credentials } | undefined {
-  const [, name, address = "", rest = ""] = /^([a-z][a-z\d_-]{0,23})\s+(\S+)(.*)$/is.exec(text) ?? [];
-  const url = URL.parse(address);
-  if (!name || !url || !/^https?:$/.test(url.protocol)) return undefined;
-  const headers: Record<string, string> = {};
-  for (const line of rest.split("\n").filter((part) => part.trim())) {
-    // Quotes and brackets come along from documentation and from the usage line.
-    const [, field, value] = /^[["'“]?([\w-]+): *([ -~]+?)[\]"'”]?$/.exec(line.trim()) ?? [];
-    if (!field || !value) return undefined;
-    headers[field] = value;
-  }
-  if (url.username)
-    headers.Authorization = `Basic ${Buffer.from(unescape(`${url.username}:${url.password}`)).toString("base64")}`;
-  url.username = url.password = "";
-  return { name: name.toLowerCase(), credentials: { url: url.href, headers } };
-}
-
-/** A key may also sit in the query or in a long part of the path. */
-function isPlain({ url, headers }: Credentials): boolean {
-  const { search, pathname } = new URL(url);
-  return Object.keys(headers).length === 0 && !search && !/[^/]{16}/.test(pathname);
-}
-
 export async function add(visit: Visit, text: string): Promise<Response> {
   const { tx, edge, scope, place, message, language } = visit;
-  const parsed = parse(text);
-  if (message && text && !(parsed && isPlain(parsed.credentials))) {
+  const parsed = parseForm(text);
+  if (message && mayHoldKey(text)) {
     await enqueue(tx, place, { kind: "delete", messageId: message.message_id });
   }
   if (scope.kind === "group") return { text: common[language].dmOnly };
   // Asked again, or the corrected line would be an ordinary message.
-  if (!parsed) return ask(visit, "connections", "add", "", words[language].badForm);
+  if (!parsed) return ask(visit, "connections", "add", "", words[language][text ? "badForm" : "askAddress"]);
   const others = (await ownConnections(tx, scope.id)).filter(({ name }) => name !== parsed.name);
   if (others.length >= MAX_CONNECTIONS) return { text: words[language].tooMany(MAX_CONNECTIONS) };
   const attempt: Attempt = {
@@ -81,7 +55,7 @@ export function toolList(name: string, tools: ServerTool[], language: Language):
   const names = tools.slice(0, SHOWN_TOOLS).map((tool) => shorten(tool.name, 64));
   return {
     title: words[language].found(name, tools.length),
-    text: names.join(", ") + (tools.length > SHOWN_TOOLS ? ", …" : ""),
+    text: withOmitted(names.join(", "), tools.length - SHOWN_TOOLS, language),
   };
 }
 

@@ -28,7 +28,10 @@ import {
 import { common } from "../../wording.ts";
 import { add, toolList, tryConnection, type Attempt } from "./adding.ts";
 import { carryOn, decide, type Decided } from "./approving.ts";
+import { isAttempt, isFormAnswer } from "./form.ts";
 import { words } from "./words.ts";
+
+const SHOWN_SHARES = 50;
 
 const key = (label: string, action: string, argument?: string | number) =>
   button(label, "connections", action, argument);
@@ -64,12 +67,16 @@ async function list({ tx, edge, scope, language }: Visit): Promise<Screen> {
 
 async function show({ tx, language }: Visit, { id, name, host }: Connection): Promise<Screen> {
   const w = words[language];
-  const shares = (await groupsSharing(tx, id))
-    .slice(0, 50)
+  const groups = await groupsSharing(tx, id);
+  const shares = groups
+    .slice(0, SHOWN_SHARES)
     .map((group) => [key(w.unshare(group.title), "unshare", `${id}:${group.id}`)]);
+  const tools = toolList(name, await toolsOf(tx, id), language).text;
   return {
     title: `${name} (${host})`,
-    text: toolList(name, await toolsOf(tx, id), language).text,
+    text: [tools, groups.length > SHOWN_SHARES && w.moreShares(groups.length - SHOWN_SHARES)]
+      .filter(Boolean)
+      .join("\n\n"),
     buttons: [
       [key(w.refresh, "refresh", id), key(common[language].delete, "askDelete", id)],
       ...shares,
@@ -119,10 +126,11 @@ export const connections: Command = {
   name: "connections",
   about: { en: "Connect your own apps", ru: "Подключить свои приложения" },
   run(visit, argument) {
-    if (!argument) return list(visit);
     const [, verb, name = ""] = /^(share|unshare)\b\s*(.*)$/.exec(argument.toLowerCase()) ?? [];
-    // Anything else may be a mistyped `add`, with a credential that has to be deleted.
-    return verb ? setSharing(visit, verb, name) : add(visit, argument.replace(/^add\b\s*/i, ""));
+    if (verb) return setSharing(visit, verb, name);
+    const form = argument.replace(/^add\b\s*/i, "");
+    // A mistyped `add` may have a credential that has to be deleted.
+    return form !== argument || form.includes("://") || isAttempt(form) ? add(visit, form) : list(visit);
   },
   work(edge, work) {
     const payload = payloadOf<Attempt | Decided>(work.job);
@@ -131,7 +139,10 @@ export const connections: Command = {
   actions: {
     list: { run: list },
     ask: { run: (visit) => ask(visit, "connections", "add", "", words[visit.language].askAddress) },
-    add: { run: (visit) => add(visit, visit.message ? textOf(visit.message).trim() : "") },
+    add: {
+      isAnswer: isFormAnswer,
+      run: (visit) => add(visit, visit.message ? textOf(visit.message).trim() : ""),
+    },
     decide: { run: decide },
     revoke: {
       permission: "configure",
