@@ -10,7 +10,7 @@ const spend = () =>
 const renew = () => skye.sql("truncate usage_totals");
 const paste = (start) => start.padEnd(4096, " filler");
 
-async function refused(who, ...messages) {
+async function refused(t, who, ...messages) {
   for (const message of messages) await who.send(message);
   for (const text of await who.everything()) t.match(text, "allowance");
 }
@@ -18,8 +18,8 @@ async function refused(who, ...messages) {
 t.test("/retry answers both parts of a refused paste, also after a refused /retry", async (t) => {
   const ann = skye.person();
   await spend();
-  await refused(ann, paste("part one"), "part two");
-  await refused(ann, "/retry");
+  await refused(t, ann, paste("part one"), "part two");
+  await refused(t, ann, "/retry");
   await renew();
   await ann.send("/retry");
   t.match((await ann.everything()).join(""), /^echo: part one[^]*part two$/);
@@ -30,13 +30,13 @@ t.test("/retry answers every message and album that was refused since the last a
   const ann = skye.person();
   const part = (name) => ann.document(`${name}.txt`, `inside ${name}`, { media_group_id: "1" });
   await spend();
-  await refused(ann, "given up on");
+  await refused(t, ann, "given up on");
   await renew();
   await ann.ask("answered");
   await spend();
-  await refused(ann, "first");
-  await refused(ann, part("a"), part("b"));
-  await refused(ann, "last");
+  await refused(t, ann, "first");
+  await refused(t, ann, part("a"), part("b"));
+  await refused(t, ann, "last");
   await renew();
   const { text } = await ann.ask("/retry");
   t.match(text, /^echo: first[^]*inside a[^]*inside b[^]*last$/);
@@ -47,7 +47,7 @@ t.test("in a group, a refused message waits for its sender's /retry while others
   const group = skye.group();
   const [ann, bob] = [skye.person().in(group), skye.person({ name: "Bob" }).in(group)];
   await spend();
-  await refused(ann, "skye, mine");
+  await refused(t, ann, "skye, mine");
   await renew();
   await bob.ask("skye, his");
   t.match((await bob.ask("/retry")).text, "Bob: skye, his");
