@@ -71,7 +71,7 @@ t.test("an owner's retry keeps all parts of a question that ran out of time unre
   skye.telegram.intercept = (method) => (method === "getFile" ? never : undefined);
   for (const name of ["c", "d"])
     await ann.send(ann.document(`${name}.txt`, `inside ${name}`, { media_group_id: "2" }));
-  t.match((await ann.next()).text, "/retry");
+  t.match(await ann.everything(), ["/retry"]);
   skye.telegram.intercept = undefined;
   await skye.restart();
   const failures = await owner.press(await owner.ask("/admin"), "Failures");
