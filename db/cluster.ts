@@ -43,8 +43,14 @@ async function serviceUser(): Promise<{ uid: number; gid: number } | undefined> 
   return { uid: await id("-u"), gid: await id("-g") };
 }
 
+const clusterFolder = (dataDir: string) => join(dataDir, "postgres");
+
+export function hasCluster(dataDir: string): boolean {
+  return existsSync(join(clusterFolder(dataDir), "PG_VERSION"));
+}
+
 export function privateCluster(dataDir: string): Cluster {
-  const folder = join(dataDir, "postgres");
+  const folder = clusterFolder(dataDir);
   const logFile = join(dataDir, "postgres.log");
   const socketFolder =
     Buffer.byteLength(folder) <= MAX_SOCKET_FOLDER_BYTES && !folder.includes(",")
@@ -115,7 +121,7 @@ export function privateCluster(dataDir: string): Cluster {
       const code: unknown = initdb.exitCode ?? (await once(initdb, "exit"))[0];
       if (code !== 0) throw new Fault(`Could not create the database; see ${logFile}`);
       await rename(draft, folder).catch((error: unknown) => {
-        if (!existsSync(join(folder, "PG_VERSION"))) throw error;
+        if (!hasCluster(dataDir)) throw error;
       });
     } finally {
       await rm(draft, { recursive: true, force: true });
@@ -155,14 +161,14 @@ export function privateCluster(dataDir: string): Cluster {
     async ensureRunning() {
       if (socketFolder !== folder) await claimSocketFolder();
       if ((await countClients()) !== null) return;
-      if (!existsSync(join(folder, "PG_VERSION"))) await create();
-      const deadline = Date.now() + START_TIMEOUT_MS;
+      if (!hasCluster(dataDir)) await create();
+      const deadline = performance.now() + START_TIMEOUT_MS;
       // Postgres's own lock file settles which of several starts wins.
-      for (let server = await start(), startedAt = Date.now(); (await countClients()) === null;) {
-        if (Date.now() > deadline) throw new Fault(`PostgreSQL did not start; see ${logFile}`);
+      for (let server = await start(), startedAt = performance.now(); (await countClients()) === null;) {
+        if (performance.now() > deadline) throw new Fault(`PostgreSQL did not start; see ${logFile}`);
         await sleep(20);
-        if (server.exitCode !== null && Date.now() - startedAt > 1000) {
-          [server, startedAt] = [await start(), Date.now()];
+        if (server.exitCode !== null && performance.now() - startedAt > 1000) {
+          [server, startedAt] = [await start(), performance.now()];
         }
       }
     },

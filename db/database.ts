@@ -2,11 +2,10 @@ import { Kysely, PostgresDialect } from "kysely";
 import pg from "pg";
 import { Transient } from "./fault.ts";
 import type { Schema } from "./schema.ts";
+import { preparing, type Connection } from "./statements.ts";
 
 /** The pool or a transaction; every query function takes either. */
 export type Db = Kysely<Schema>;
-
-const MAX_PREPARED_STATEMENTS = 500;
 
 /** Postgres refuses NUL and lone surrogates, and people, models and programs produce both. */
 function clean(text: string): string {
@@ -31,7 +30,11 @@ function noteOutage(error: Error): never {
 
 /** True unless it is known to pass, like an outage, a full disk or a race. A bug is never retried without end. */
 export function isPermanent(error: unknown): boolean {
-  if (error instanceof pg.DatabaseError) return /^(22|23|42|54)/.test(error.code ?? "");
+  if (error instanceof pg.DatabaseError) {
+    // A trigger's plan from before a column changed its type, which goes with its connection.
+    const isStalePlan = error.routine?.startsWith("plpgsql_param_eval");
+    return !isStalePlan && /^(22|23|42|54)/.test(error.code ?? "");
+  }
   return !(error instanceof Transient || outages.has(error as object));
 }
 
@@ -48,35 +51,32 @@ export function clientSettings(url: string): pg.ClientConfig {
   };
 }
 
-export function openDatabase(url: string): Db {
+/** Runs `task` on a connection of its own. */
+export async function withClient<T>(url: string, task: (client: pg.Client) => Promise<T>): Promise<T> {
+  const client = new pg.Client(clientSettings(url)).on("error", () => {});
+  try {
+    await client.connect();
+    return await task(client);
+  } finally {
+    await client.end();
+  }
+}
+
+/** `explain` runs when Postgres refuses a statement for good, and may throw the real cause in its place. */
+export function openDatabase(url: string, explain = async () => {}): Db {
   // `min` keeps one connection open, which tells others that a private cluster is still in use.
   const pool = new pg.Pool({ ...clientSettings(url), min: 1, max: 10, idleTimeoutMillis: 300_000 });
   // A broken connection also fails its query; unheard, the event would end the process.
   pool.on("error", () => {});
-  const statementNames = new Map<string, string>();
-  const clients = new WeakMap<pg.PoolClient, object>();
+  const connections = new WeakMap<pg.PoolClient, Connection>();
 
-  // Planning costs more than running most of Skye's queries, and kysely does not name statements.
-  function nameOf(text: string): string | undefined {
-    if (!statementNames.has(text) && statementNames.size < MAX_PREPARED_STATEMENTS) {
-      statementNames.set(text, `s${statementNames.size}`);
-    }
-    return statementNames.get(text);
+  async function fail(error: Error): Promise<never> {
+    if (error instanceof pg.DatabaseError && isPermanent(error)) await explain().catch(noteOutage);
+    return noteOutage(error);
   }
 
-  async function adopt(client: pg.PoolClient): Promise<object> {
+  async function adopt(client: pg.PoolClient): Promise<Connection> {
     client.on("error", () => {});
-    const adapter = {
-      release: () => client.release(),
-      query: (text: string, values: unknown[]) =>
-        client
-          .query({
-            text,
-            name: values.length > 0 ? nameOf(text) : undefined,
-            values: values.map((value) => (typeof value === "string" ? clean(value) : value)),
-          })
-          .catch(noteOutage),
-    };
     try {
       // A frozen process must not keep its row locks.
       await client.query("set idle_in_transaction_session_timeout = '15s'; set jit = off");
@@ -84,16 +84,24 @@ export function openDatabase(url: string): Db {
       client.release(true);
       throw error;
     }
-    clients.set(client, adapter);
-    return adapter;
+    const prepared = preparing(client);
+    const connection: Connection = {
+      ...prepared,
+      query(text, values) {
+        const cleaned = values.map((value) => (typeof value === "string" ? clean(value) : value));
+        return prepared.query(text, cleaned).catch(fail);
+      },
+    };
+    connections.set(client, connection);
+    return connection;
   }
 
-  const preparing = {
+  const adapter = {
     end: () => pool.end(),
     async connect() {
       const client = await pool.connect().catch(noteOutage);
-      return clients.get(client) ?? adopt(client).catch(noteOutage);
+      return connections.get(client) ?? adopt(client).catch(noteOutage);
     },
   };
-  return new Kysely<Schema>({ dialect: new PostgresDialect({ pool: preparing as unknown as pg.Pool }) });
+  return new Kysely<Schema>({ dialect: new PostgresDialect({ pool: adapter as unknown as pg.Pool }) });
 }

@@ -3,6 +3,7 @@ import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import pg from "pg";
 import copy from "pg-copy-streams";
+import type { Bot } from "./bot.ts";
 import { clientSettings } from "./database.ts";
 import { Fault } from "./fault.ts";
 import { STOP_FIRST } from "./installation.ts";
@@ -18,6 +19,8 @@ export interface Contents {
 export interface Snapshot extends AsyncDisposable {
   contents: Contents;
   secretCheck: string | undefined;
+  bot: Bot | undefined;
+  counts: { chats: number; messages: number };
   /** In COPY's text format. */
   rowsOf(table: string): Readable;
 }
@@ -63,6 +66,18 @@ async function secretCheckOf(client: pg.Client, tables: string[]): Promise<strin
   return (await client.query<{ secret_check: string }>("table installation")).rows[0]?.secret_check;
 }
 
+async function botOf(client: pg.Client, tables: string[]): Promise<Bot | undefined> {
+  if (!tables.includes("bot")) return undefined;
+  return (await client.query<Bot>("select id, username from bot")).rows[0];
+}
+
+/** Messages are those said in a chat, without the model's workings. */
+async function countsOf(client: pg.Client): Promise<Snapshot["counts"]> {
+  const text =
+    "select (select count(*) from scopes) as chats, (select count(said) from messages) as messages";
+  return (await client.query<Snapshot["counts"]>(text)).rows[0]!;
+}
+
 export async function openSnapshot(url: string): Promise<Snapshot> {
   await using cleanup = new AsyncDisposableStack();
   const client = cleanup.adopt(await begin(url, "isolation level repeatable read read only"), (c) => c.end());
@@ -78,10 +93,13 @@ export async function openSnapshot(url: string): Promise<Snapshot> {
     [ownNames("sequence"), tables],
   );
   const secretCheck = await secretCheckOf(client, tables);
+  const [bot, counts] = [await botOf(client, tables), await countsOf(client)];
   const held = cleanup.move();
   return {
     contents: { schema, tables, sequences: Object.fromEntries(rows.map(({ name, value }) => [name, value])) },
     secretCheck,
+    bot,
+    counts,
     rowsOf: (table) => client.query(copy.to(`copy ${quote(table)} to stdout`)),
     [Symbol.asyncDispose]: () => held.disposeAsync(),
   };

@@ -28,6 +28,7 @@ const MESSAGES = `created_at, topic, item->>'role' as role, said,
 export const HOLDINGS: Record<keyof Schema, Holding | null> = {
   migrations: null,
   installation: null,
+  bot: null,
   updates: null,
   inbox: null,
   invites: null,

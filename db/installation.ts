@@ -7,6 +7,12 @@ import type { Vault } from "./vault.ts";
 
 export const STOP_FIRST = "A running Skye uses this database. Stop every process first.";
 
+/** Holds the leader's lock until the transaction ends, or throws where a running Skye has it. */
+export async function requireStopped(tx: Db): Promise<void> {
+  const { rows } = await sql`select where pg_try_advisory_xact_lock(1, 1)`.execute(tx);
+  if (rows.length === 0) throw new Fault(STOP_FIRST);
+}
+
 export function secretCheck(vault: Vault): string {
   return vault.sign("installation", "check");
 }
@@ -36,9 +42,8 @@ export async function storedSecretCheck(db: Db): Promise<string | undefined> {
 /** Drops all that a lost secret sealed, and makes the vault's secret the database's. */
 export async function resetCredentials(db: Db, vault: Vault): Promise<void> {
   await db.transaction().execute(async (tx) => {
-    // The leader's lock: a running process would go on sealing with the old secret.
-    const { rows } = await sql`select where pg_try_advisory_xact_lock(1, 1)`.execute(tx);
-    if (rows.length === 0) throw new Fault(STOP_FIRST);
+    // A running process would go on sealing with the old secret.
+    await requireStopped(tx);
     await dropHookSecrets(tx);
     await dropConnections(tx);
     await sql`delete from outbox where item->>'kind' = 'sealed'`.execute(tx);

@@ -5,11 +5,12 @@ import { core } from "./migrations/1-core.ts";
 import { skills } from "./migrations/2-skills.ts";
 import { automations } from "./migrations/3-automations.ts";
 import { connections } from "./migrations/4-connections.ts";
+import { installation } from "./migrations/5-installation.ts";
 import { allowances } from "./migrations/6-allowances.ts";
 import { files } from "./migrations/7-files.ts";
 
 /** The schema's version is the number of these that have run. Append only. */
-export const migrations: string[] = [core, skills, automations, connections, allowances, files];
+export const migrations: string[] = [core, skills, automations, connections, installation, allowances, files];
 
 export async function migrate(db: Db): Promise<void> {
   await db.transaction().execute(async (tx) => {

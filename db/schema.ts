@@ -15,6 +15,7 @@ export type Language = "en" | "ru";
 export interface Schema extends SkillTables, AutomationTables, ConnectionTables, QueuedFileTables {
   migrations: { version: number };
   installation: { id: Generated<string>; secret_check: string };
+  bot: { id: number; username: string };
   scopes: {
     id: Generated<number>;
     kind: "person" | "group";

@@ -1,6 +1,7 @@
 import pg from "pg";
 import { clientSettings } from "./database.ts";
 import { Fault } from "./fault.ts";
+import { checkShape, type Shape } from "./shape.ts";
 
 /** Sent by triggers, so that whoever writes a row need not think of waking anyone. */
 export type Notification = "job" | "outbox" | "void";
@@ -21,14 +22,15 @@ export interface Session {
 const HEARTBEAT_MS = 2000;
 const LOCK_TIMEOUT_MS = 15_000;
 
+/** A session lasts only while the tables fit `shape`, so that an outdated process leaves the work to others. */
 export async function openSession(
-  url: string,
+  { url, shape }: { url: string; shape: Shape },
   onNotification: (kind: Notification, id: number) => void,
 ): Promise<Session> {
   // Pipelined, or in a crowd each lock would wait a turn of the event loop for the one before.
   const client = new pg.Client({ ...clientSettings(url), query_timeout: LOCK_TIMEOUT_MS, pipeline: true });
   const lost = new AbortController();
-  let heardAt = Date.now();
+  let heardAt = performance.now();
 
   async function close(): Promise<void> {
     clearInterval(heartbeat);
@@ -36,12 +38,12 @@ export async function openSession(
     await client.end();
   }
 
-  async function ask<Row extends object>(query: pg.QueryConfig): Promise<Row | undefined> {
-    const askedAt = Date.now();
+  async function use<T>(request: () => Promise<T>): Promise<T> {
+    const askedAt = performance.now();
     try {
-      const { rows } = await client.query<Row>(query);
+      const answer = await request();
       heardAt = askedAt;
-      return rows?.[0];
+      return answer;
     } catch (error) {
       // After a failure nobody knows which locks are held, so all are given up.
       void close();
@@ -49,7 +51,12 @@ export async function openSession(
     }
   }
 
-  const heartbeat = setInterval(() => void ask({ text: "select" }).catch(() => {}), HEARTBEAT_MS);
+  async function ask<Row extends object>(query: pg.QueryConfig): Promise<Row | undefined> {
+    return (await use(() => client.query<Row>(query))).rows?.[0];
+  }
+
+  const beat = () => use(() => checkShape(client, shape));
+  const heartbeat = setInterval(() => void beat().catch(() => {}), HEARTBEAT_MS);
   client.on("error", () => void close());
   client.on("notification", ({ payload = "" }) => {
     const [kind, id] = payload.split(":");
@@ -58,6 +65,7 @@ export async function openSession(
   try {
     await client.connect();
     await ask({ text: `set idle_session_timeout = ${LOCK_TIMEOUT_MS}; listen skye` });
+    await beat();
   } catch (error) {
     await close();
     throw error;
@@ -65,7 +73,7 @@ export async function openSession(
 
   return {
     signal: lost.signal,
-    isAlive: () => !lost.signal.aborted && Date.now() - heardAt < LOCK_TIMEOUT_MS,
+    isAlive: () => !lost.signal.aborted && performance.now() - heardAt < LOCK_TIMEOUT_MS,
     async lockChat(scopeId) {
       const text = "select nextval('claims') as claim where pg_try_advisory_lock($1::bigint)";
       return (await ask<{ claim: number }>({ name: "lock", text, values: [scopeId] }))?.claim ?? null;

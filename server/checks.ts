@@ -3,20 +3,27 @@ import { pino } from "pino";
 import { z } from "zod";
 import { createModel } from "../agent/model.ts";
 import { defineTool } from "../agent/tool.ts";
+import type { Bot } from "../db/bot.ts";
 import { Fault } from "../db/fault.ts";
 import { createTelegramClient, TelegramRefusal } from "../routes/telegram/client.ts";
 import type { Config } from "./config.ts";
 
 const MODEL_TIMEOUT_MS = 120_000;
 
-export async function checkToken(config: Pick<Config, "telegram">): Promise<string> {
+/** The token's bot, as Telegram knows it. */
+export async function identifyBot(config: Pick<Config, "telegram">): Promise<Bot> {
   try {
-    return `The token belongs to @${(await createTelegramClient(config.telegram).me()).username}.`;
+    const { id, username } = await createTelegramClient(config.telegram).me();
+    return { id, username };
   } catch (error) {
     throw error instanceof TelegramRefusal
-      ? new Fault("Telegram refuses this token. Copy it again from @BotFather.")
+      ? new Fault("Telegram refuses TELEGRAM_BOT_TOKEN. Copy it again from @BotFather.")
       : error;
   }
+}
+
+export async function checkToken(config: Pick<Config, "telegram">): Promise<string> {
+  return `The token belongs to @${(await identifyBot(config)).username}.`;
 }
 
 export async function probeModel(

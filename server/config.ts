@@ -6,6 +6,7 @@ import type { ModelSettings } from "../agent/model.ts";
 import { Fault } from "../db/fault.ts";
 import type { TelegramSettings } from "../routes/telegram/client.ts";
 import type { ToolSettings } from "../tools/settings.ts";
+import type { Remark } from "./setting-names.ts";
 import { OPENAI_URL, SETTINGS, type Settings } from "./settings.ts";
 
 export interface Config {
@@ -19,7 +20,7 @@ export interface Config {
 /** What a command cannot run without. */
 export type Need = "telegram" | "model";
 
-type Environment = Record<string, string | undefined>;
+type Values = Record<string, string | undefined>;
 
 const MB = 2 ** 20;
 const OPENAI_MODELS = {
@@ -32,18 +33,18 @@ const OPENAI_MODELS = {
 
 const isOpenAi = (baseUrl = OPENAI_URL) => URL.parse(baseUrl)?.hostname === "api.openai.com";
 
-export function missingSettings(env: Environment, needs: Need[]): string[] {
+export function missingSettings(env: Values, needs: Need[]): string[] {
   const modelSetting = isOpenAi(env.OPENAI_BASE_URL) ? "OPENAI_API_KEY" : "SKYE_MODEL";
   return needs
     .map((need) => (need === "telegram" ? "TELEGRAM_BOT_TOKEN" : modelSetting))
     .filter((name) => !env[name]);
 }
 
-function conflicts(env: Environment): string[] {
-  const provider = env.SKYE_SEARCH_PROVIDER;
+function conflicts(env: Values): string[] {
+  const provider = SETTINGS.shape.SKYE_SEARCH_PROVIDER.safeParse(env.SKYE_SEARCH_PROVIDER).data;
   const searchSetting = provider === "searxng" ? "SKYE_SEARCH_URL" : "SKYE_SEARCH_API_KEY";
   const faults = [
-    env.SKYE_PUBLIC_URL?.startsWith("http:") &&
+    env.SKYE_PUBLIC_URL?.toLowerCase().startsWith("http:") &&
       !env.TELEGRAM_API_ROOT &&
       "SKYE_PUBLIC_URL must be https for Telegram",
     provider && !env[searchSetting] && `${searchSetting} is needed with SKYE_SEARCH_PROVIDER`,
@@ -103,9 +104,10 @@ function toolSettings(settings: Settings, dataDir: string): ToolSettings {
 }
 
 /** Throws one fault that names every setting at fault, and quotes no value. */
-export function parseConfig(env: Environment, needs: Need[]): Config {
+export function parseConfig(env: Values, needs: Need[], remarks: Remark[] = []): Config {
   const { data: settings, error } = SETTINGS.safeParse(env);
   const faults = new Set([
+    ...remarks.filter(({ level }) => level === "fault").map(({ detail }) => detail),
     ...missingSettings(env, needs).map((name) => `${name} is missing`),
     ...(error?.issues.map((issue) => `${String(issue.path[0])} ${issue.message}`) ?? []),
     ...conflicts(env),

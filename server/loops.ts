@@ -1,5 +1,4 @@
 /** What the loops that run by themselves share. */
-import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import { TelegramOutage } from "../routes/telegram/client.ts";
@@ -11,6 +10,9 @@ export interface Leader {
   /** Runs `task` under a chat's lock. Returns false, without running it, when the chat is busy. */
   withChat(this: void, scopeId: number, task: () => Promise<void>): Promise<boolean>;
 }
+
+/** A timer can fire a little early, and the same tick would then come twice. */
+const TIMER_SLACK_MS = 5;
 
 /** Sleeps, but no longer than until the signal aborts. */
 export async function pause(ms: number, signal: AbortSignal): Promise<void> {
@@ -69,19 +71,15 @@ export async function onTicks(
   pattern: string,
   task: () => Promise<void>,
 ): Promise<void> {
-  const { schedule } = await import("node-cron");
-  let running: Promise<void> | undefined;
-  const tick = () => {
-    running ??= task()
-      .catch((error: unknown) => log[signal.aborted ? "debug" : "warn"]({ err: error }, `${what} failed`))
-      .finally(() => (running = undefined));
-  };
-  if (signal.aborted) return;
-  const ticks = schedule(pattern, tick);
-  // A tick that a busy process missed is made up at once, and node-cron keeps quiet about it.
-  ticks.on("execution:missed", tick);
-  tick();
-  await once(signal, "abort");
+  const { createTask } = await import("node-cron");
+  // Never started: node-cron's own timer waits out a clock that went back, and counts every tick that one skipped.
+  const ticks = createTask(pattern, task);
+  while (!signal.aborted) {
+    await task().catch((error: unknown) =>
+      log[signal.aborted ? "debug" : "warn"]({ err: error }, `${what} failed`),
+    );
+    const waitMs = ticks.getNextRuns(1)[0]!.getTime() - Date.now();
+    await pause(Math.max(0, waitMs) + TIMER_SLACK_MS, signal);
+  }
   await ticks.destroy();
-  await running;
 }

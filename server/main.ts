@@ -56,6 +56,11 @@ const SUBCOMMANDS: Subcommand[] = [
     about: "After losing SKYE_SECRET: drop webhook secrets and connections",
     run: async () => (await import("./commands/reset-credentials.ts")).reset(),
   },
+  {
+    usage: "change-bot",
+    about: "Give this installation's data to the bot in TELEGRAM_BOT_TOKEN",
+    run: async () => (await import("./commands/change-bot.ts")).changeBot(),
+  },
 ];
 
 const HELP = `Usage: skye [command]

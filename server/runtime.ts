@@ -10,6 +10,7 @@ import type { Edge } from "../routes/edge.ts";
 import type { TelegramClient } from "../routes/telegram/client.ts";
 import { allTools, closeBackends, openBackends, type Backends } from "../tools/index.ts";
 import type { Config } from "./config.ts";
+import { noteExternalDatabase } from "./external-database.ts";
 import { openStorage, readSecret, type Storage } from "./storage.ts";
 
 export interface Runtime {
@@ -29,6 +30,7 @@ async function build(config: Config, log: Logger, storage: Storage, harness: Har
   const { settings } = config;
   const vault = openVault(await readSecret(config));
   const installationId = await joinInstallation(db, vault);
+  await noteExternalDatabase(config);
   const backends = await openBackends({
     db,
     log,

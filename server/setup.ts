@@ -1,18 +1,19 @@
 /** The questions of a first start in a terminal. */
-import { appendFile, chmod } from "node:fs/promises";
 import { createInterface } from "node:readline/promises";
 import { Fault } from "../db/fault.ts";
 import { checkModel, checkToken } from "./checks.ts";
 import { missingSettings, parseConfig, type Config, type Need } from "./config.ts";
-import { OPENAI_URL, readEnvironment } from "./settings.ts";
+import { addToEnvFile } from "./env-file.ts";
+import { readEnvironment } from "./environment.ts";
+import { OPENAI_URL } from "./settings.ts";
 
 type Answers = Record<string, string>;
 
 /** Asks for what is missing, checks it for real, and adds it to `.env`. */
 export async function setUp(needs: Need[]): Promise<void> {
-  const env = readEnvironment();
+  const { values: env, remarks } = readEnvironment();
   // Faults in settings that nobody will be asked about would otherwise make every answer look wrong.
-  parseConfig(env, []);
+  parseConfig(env, [], remarks);
   const terminal = createInterface({ input: process.stdin, output: process.stdout });
   const ask = async (question: string) => (await terminal.question(`${question}: `)).trim();
 
@@ -30,10 +31,7 @@ export async function setUp(needs: Need[]): Promise<void> {
         console.log(`✗ ${error.message}\n`);
         continue;
       }
-      await appendFile(".env", "", { mode: 0o600 });
-      await chmod(".env", 0o600);
-      await appendFile(".env", `\n${answers.map(([name, value]) => `${name}='${value}'\n`).join("")}`);
-      return;
+      return addToEnvFile(answers);
     }
   }
 

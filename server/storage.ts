@@ -3,14 +3,19 @@ import { randomBytes } from "node:crypto";
 import { link, mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { privateCluster, type Cluster } from "../db/cluster.ts";
-import { openDatabase, type Db } from "../db/database.ts";
+import { openDatabase, withClient, type Db } from "../db/database.ts";
 import { Fault } from "../db/fault.ts";
 import { migrate } from "../db/migrate.ts";
+import { checkShape, readShape, type Shape } from "../db/shape.ts";
+import { refuseOtherBot } from "./bot.ts";
 import type { Config } from "./config.ts";
+import { refuseAbandonedCluster } from "./external-database.ts";
 
 export interface Storage extends AsyncDisposable {
   db: Db;
   url: string;
+  /** The tables as they were when it was opened. */
+  shape: Shape;
   /** Absent with `DATABASE_URL`. */
   cluster?: Cluster;
   close(): Promise<void>;
@@ -51,16 +56,29 @@ export async function readSecret(config: Config): Promise<string> {
 
 /** Starts the private cluster where one is used, and connects. Without `prepare`, the schema is left as it is. */
 export async function connectStorage(
-  { settings, dataDir }: Config,
+  config: Config,
   prepare = (db: Db) => db.connection().execute(async () => {}),
 ): Promise<Storage> {
+  const { settings, dataDir } = config;
+  await refuseAbandonedCluster(config);
   await mkdir(dataDir, { recursive: true, mode: 0o700 }).catch((cause: unknown) => {
     throw new Fault(`Cannot create the data folder ${dataDir}. Set SKYE_DATA_DIR.`, { cause });
   });
   const cluster = settings.DATABASE_URL ? undefined : privateCluster(dataDir);
   await cluster?.ensureRunning();
   const url = cluster?.url ?? settings.DATABASE_URL!;
-  const db = openDatabase(url);
+  let shape: Shape | undefined;
+  let checking: Promise<void> | undefined;
+  const db = openDatabase(url, explainRefusal);
+
+  /** An update that fails for good is dropped, which must not happen because this process is outdated. */
+  async function explainRefusal(): Promise<void> {
+    const known = shape;
+    if (!known) return;
+    // Not on the pool, whose connections may all be waiting for this answer.
+    checking ??= withClient(url, (client) => checkShape(client, known)).finally(() => (checking = undefined));
+    await checking;
+  }
 
   async function close(): Promise<void> {
     await db.destroy();
@@ -69,7 +87,8 @@ export async function connectStorage(
 
   try {
     await prepare(db);
-    return { db, url, cluster, close, [Symbol.asyncDispose]: close };
+    shape = await withClient(url, readShape);
+    return { db, url, shape, cluster, close, [Symbol.asyncDispose]: close };
   } catch (cause) {
     await close();
     if (cause instanceof Fault) throw cause;
@@ -79,6 +98,10 @@ export async function connectStorage(
   }
 }
 
+/** Connects and migrates, unless the database is another bot's. */
 export async function openStorage(config: Config): Promise<Storage> {
-  return connectStorage(config, migrate);
+  return connectStorage(config, async (db) => {
+    await refuseOtherBot(db, config);
+    await migrate(db);
+  });
 }

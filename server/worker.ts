@@ -38,7 +38,7 @@ export function startWorker(settings: WorkerSettings): Worker {
   async function runSession(): Promise<void> {
     let dispatcher: Dispatcher | undefined;
     let deliverer: Deliverer | undefined;
-    const session = await openSession(storage.url, (kind, id) => {
+    const session = await openSession(storage, (kind, id) => {
       if (kind === "job") dispatcher?.wake(id);
       else if (kind === "void") dispatcher?.abort(id);
       else deliverer?.wake(id);

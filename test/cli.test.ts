@@ -61,7 +61,7 @@ t.test("a first start in a terminal asks, checks and saves", async (t) => {
   terminal.stdout.on("data", (text) => (screen += text));
   const dialogue = [
     ["Bot token", "1:wrong"],
-    [/refuses this token[^]*Bot token/, TOKEN],
+    [/refuses TELEGRAM_BOT_TOKEN[^]*Bot token/, TOKEN],
     ["Model endpoint", skye.model.url],
     ["API key", API_KEY],
     ["Model:", "stand-in"],
@@ -93,7 +93,7 @@ t.test(".env as Windows saves it is read, and the environment wins", async (t) =
 t.test("Skye refuses a wrong token, a taken port, another secret and a newer schema", async (t) => {
   const refuses = async (more, output) =>
     t.match(await skye.run(["start"], { SKYE_PORT: "0", ...more }), { code: 1, output });
-  await refuses({ TELEGRAM_BOT_TOKEN: "1:wrong" }, "refuses TELEGRAM_BOT_TOKEN");
+  await refuses({ TELEGRAM_BOT_TOKEN: `${TOKEN}x` }, "refuses TELEGRAM_BOT_TOKEN");
   await refuses({ SKYE_PORT: new URL(skye.url).port }, "EADDRINUSE");
   await refuses({ SKYE_SECRET: "another".repeat(5) }, "skye reset-credentials");
   await refuses(

@@ -66,7 +66,7 @@ t.test("before a first start, it names what is missing and creates no tables", a
 t.test("a sound installation passes every check, and goes on working", async (t) => {
   await skye.spawn();
   const parts =
-    "Settings,Postgres,Locale,Locks,Secret,Owner,Queues,Token,Privacy mode,Webhook,Public URL,Model,Fallback,Pictures,Speech,Transcription,Search,Traces,YouTube proxy,MCP server";
+    "Settings,Postgres,Locale,Locks,Secret,Bot,Owner,Queues,Token,Privacy mode,Webhook,Public URL,Model,Fallback,Pictures,Speech,Transcription,Search,Traces,YouTube proxy,MCP server";
   const settings = { ...optional, SKYE_PUBLIC_URL: skye.url };
   await expect(t, settings, ...parts.split(",").map((part) => `✓ ${part} `), /! Skills .*broken/);
   t.equal((await skye.person().ask("still here")).text, "echo: still here");

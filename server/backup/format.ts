@@ -15,6 +15,8 @@ export const manifestSchema = z.object({
   createdAt: z.iso.datetime(),
   /** Absent when it was already lost. */
   secret: z.string().optional(),
+  /** Absent when the database had not recorded one. */
+  bot: z.object({ id: z.int(), username: z.string() }).optional(),
   schema: z.int().positive(),
   tables: z.array(z.string()),
   sequences: z.record(z.string(), z.int()),

@@ -113,10 +113,13 @@ export async function workspaceIds(dir: string): Promise<string[]> {
   return ((await readdir(dir).catch(absent)) ?? []).filter((name) => /^\d+$/.test(name));
 }
 
-export async function addWorkspaces(pack: Pack, settings: WorkspaceSettings): Promise<void> {
-  for (const id of await workspaceIds(settings.dir)) {
+/** Returns how many there were. */
+export async function addWorkspaces(pack: Pack, settings: WorkspaceSettings): Promise<number> {
+  const ids = await workspaceIds(settings.dir);
+  for (const id of ids) {
     const leftOut = await addWorkspace(pack, settings, id);
     if (leftOut > 0)
       console.error(`Workspace ${id}: left out ${leftOut} special, locked or oversized entries.`);
   }
+  return ids.length;
 }

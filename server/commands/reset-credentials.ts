@@ -1,11 +1,10 @@
 import { resetCredentials, secretCheck, storedSecretCheck } from "../../db/installation.ts";
 import { openVault } from "../../db/vault.ts";
-import { parseConfig } from "../config.ts";
-import { readEnvironment } from "../settings.ts";
+import { loadConfig } from "../configure.ts";
 import { openStorage, readSecret } from "../storage.ts";
 
 export async function reset(): Promise<void> {
-  const config = parseConfig(readEnvironment(), []);
+  const config = loadConfig();
   await using storage = await openStorage(config);
   const vault = openVault(await readSecret(config));
   const stored = await storedSecretCheck(storage.db);

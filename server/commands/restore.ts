@@ -18,8 +18,10 @@ import {
 } from "../backup/format.ts";
 import { entriesOf, openUnpacker, type Entry } from "../backup/read.ts";
 import { workspaceIds } from "../backup/write.ts";
-import { parseConfig, type Config } from "../config.ts";
-import { readEnvironment } from "../settings.ts";
+import { botMismatch } from "../bot.ts";
+import type { Config } from "../config.ts";
+import { loadConfig } from "../configure.ts";
+import { describeDatabase, noteExternalDatabase } from "../external-database.ts";
 import { connectStorage, secretFile, storedSecret } from "../storage.ts";
 
 type Entries = AsyncGenerator<Entry, void>;
@@ -127,10 +129,10 @@ async function run(config: Config, file: string, replace: boolean): Promise<Mani
 }
 
 export async function restore(file: string, replace: boolean): Promise<void> {
-  const config = parseConfig(readEnvironment(), []);
+  const config = loadConfig();
   if (file === STREAM && process.stdin.isTTY)
     throw new Fault("Send a backup to the input. With Compose, add -T.");
-  const { createdAt, secret } = await run(config, file, replace).catch((error: unknown) => {
+  const { createdAt, secret, bot } = await run(config, file, replace).catch((error: unknown) => {
     const code = codeOf(error);
     // Postgres's codes for rows that are malformed or contradict each other.
     const known = /^2[23]\w{3}$/.test(code) ? damaged() : error;
@@ -138,7 +140,10 @@ export async function restore(file: string, replace: boolean): Promise<void> {
     const reason = known instanceof Fault ? known.message : `The restore failed (${code}).`;
     throw new Fault(`${reason} Nothing was changed.`);
   });
-  console.log(`Restored the backup of ${createdAt}.`);
+  console.log(`Restored the backup of ${createdAt} into ${describeDatabase(config)}.`);
+  await noteExternalDatabase(config);
+  const mismatch = botMismatch(bot, config);
+  if (mismatch) console.log(mismatch);
   if (!secret)
     console.log("It holds no secret. Set the original SKYE_SECRET, or run `skye reset-credentials`.");
 }

@@ -1,10 +1,9 @@
 import { openEngine } from "../../tools/sandbox/engine.ts";
 import { buildImage, hasImage } from "../../tools/sandbox/image.ts";
-import { parseConfig } from "../config.ts";
-import { readEnvironment } from "../settings.ts";
+import { loadConfig } from "../configure.ts";
 
 export async function sandbox(_args: string[]): Promise<void> {
-  const { dockerHost, image } = parseConfig(readEnvironment(), []).tools.sandbox;
+  const { dockerHost, image } = loadConfig().tools.sandbox;
   const engine = openEngine(dockerHost);
   console.log(
     `${(await hasImage(engine, image)) ? "Rebuilding" : "Building"} ${image}. This takes a few minutes.`,

@@ -9,6 +9,7 @@ import { claimLink } from "../../routes/telegram/commands/admin/links.ts";
 import { createCourier } from "../../routes/telegram/courier.ts";
 import { createPacer } from "../../routes/telegram/pacer.ts";
 import { registerCommands, registerWebhook } from "../../routes/telegram/register.ts";
+import { adoptBot } from "../adoption.ts";
 import type { Config } from "../config.ts";
 import { configure } from "../configure.ts";
 import { createInbox } from "../inbox.ts";
@@ -109,7 +110,8 @@ export async function start(): Promise<void> {
   for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => stopping.abort());
   const runtime = await openRuntime(config, createLog(config.settings.LOG_LEVEL));
   try {
-    await serve(config, runtime, stopping);
+    await adoptBot(config, runtime.backends, stopping.signal);
+    if (!stopping.signal.aborted) await serve(config, runtime, stopping);
   } finally {
     await atMost(15_000, runtime.close());
   }

@@ -1,4 +1,5 @@
 import { statfs } from "node:fs/promises";
+import { describeBot, storedBot } from "../../db/bot.ts";
 import type { Db } from "../../db/database.ts";
 import { diagnose, keepsSessions, type Diagnosis } from "../../db/diagnosis.ts";
 import { secretCheck, storedSecretCheck } from "../../db/installation.ts";
@@ -6,6 +7,7 @@ import { migrations } from "../../db/migrate.ts";
 import { readQueues } from "../../db/queues.ts";
 import { listOwners } from "../../db/scopes.ts";
 import { openVault } from "../../db/vault.ts";
+import { botMismatch } from "../bot.ts";
 import type { Config } from "../config.ts";
 import { connectStorage, findSecret } from "../storage.ts";
 import { examine, fault, ok, reasonFor, warning, type Finding, type Verdict } from "./finding.ts";
@@ -54,6 +56,13 @@ async function checkSecret(config: Config, db: Db): Promise<Verdict> {
       );
 }
 
+async function checkBot(config: Config, db: Db): Promise<Verdict> {
+  const bot = await storedBot(db);
+  if (!bot) return ok("The next start will record it.");
+  const mismatch = botMismatch(bot, config);
+  return mismatch ? fault(mismatch) : ok(`The database belongs to ${describeBot(bot)}.`);
+}
+
 async function checkOwner({ settings }: Config, db: Db): Promise<Verdict> {
   return settings.SKYE_OWNER_IDS.length > 0 || (await listOwners(db)).length > 0
     ? ok("Skye has an owner.")
@@ -91,6 +100,7 @@ export async function checkDatabase(config: Config): Promise<Finding[]> {
     return [
       ...findings,
       await examine("Secret", () => checkSecret(config, db)),
+      await examine("Bot", () => checkBot(config, db)),
       await examine("Owner", () => checkOwner(config, db)),
       await examine("Queues", () => checkQueues(db)),
     ];
