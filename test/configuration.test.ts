@@ -53,10 +53,9 @@ t.test("values are understood as they were meant, in .env and in the environment
     ["SKYE_DATA_DIR", join(home, "skye"), "~/skye", "$HOME/skye", '"${HOME}/skye"'],
   ]) {
     for (const typed of spellings) {
-      const found = [read(`${name}=${typed}`), read("", { [name]: typed })].map(
-        ({ settings }) => settings[name],
-      );
-      t.strictSame(found, [meant, meant], `${name}=${typed}`);
+      const line = [name, typed].map(String).join("=");
+      const found = [read(line), read("", { [name]: typed })].map(({ settings }) => settings[name]);
+      t.strictSame(found, [meant, meant], line);
     }
   }
   t.equal(read("SKYE_IMAGE_MODEL=OFF").tools.media.image, undefined);

@@ -24,10 +24,12 @@ async function work(t, word) {
 
 const complaints = () => skye.process.logs().filter(({ level }) => level === "error");
 
-async function migrate(statements) {
-  await until(() =>
-    skye.sql(statements).catch((error) => (error.code === "40P01" ? null : Promise.reject(error))),
-  );
+/** Tries again where Postgres ends it to break a deadlock. */
+function migrate(statements) {
+  return skye.sql(statements).catch((error) => {
+    if (error.code !== "40P01") throw error;
+    return migrate(statements);
+  });
 }
 
 t.test("a column added to every table stops nothing", async (t) => {
