@@ -2,7 +2,7 @@ import { Kysely, PostgresDialect } from "kysely";
 import pg from "pg";
 import { Transient } from "./fault.ts";
 import type { Schema } from "./schema.ts";
-import { preparing, type Connection } from "./statements.ts";
+import { createPreparer, type Connection } from "./statements.ts";
 
 /** The pool or a transaction; every query function takes either. */
 export type Db = Kysely<Schema>;
@@ -69,6 +69,7 @@ export function openDatabase(url: string, explain = async () => {}): Db {
   // A broken connection also fails its query; unheard, the event would end the process.
   pool.on("error", () => {});
   const connections = new WeakMap<pg.PoolClient, Connection>();
+  const preparing = createPreparer();
 
   async function fail(error: Error): Promise<never> {
     if (error instanceof pg.DatabaseError && isPermanent(error)) await explain().catch(noteOutage);

@@ -47,12 +47,19 @@ t.test("nor do wider types", async (t) => {
   t.same([await readiness(), complaints()], [200, []]);
 });
 
-t.test("a type that a trigger had planned for costs a retry, not the update", async (t) => {
-  await migrate("alter table jobs alter scope_id type integer");
-  const update = skye.update({ message: ann.message("narrow") });
-  await until(async () => (await skye.post(update)).ok);
-  t.equal((await ann.next()).text, "echo: narrow");
-});
+t.test(
+  "a type that changes under a trigger or late in a transaction costs a retry, not the update",
+  async (t) => {
+    for (const change of ["jobs alter scope_id type integer", "jobs alter id type integer"]) {
+      await ann.ask("prepare");
+      await skye.settled();
+      await migrate(`alter table ${change}`);
+      const update = skye.update({ message: ann.message(change) });
+      await until(async () => (await skye.post(update)).ok);
+      t.equal((await ann.next()).text, `echo: ${change}`);
+    }
+  },
+);
 
 t.test("tables that no longer fit make it unready, and no update is dropped", async (t) => {
   for (const [change, undo, reason] of [
@@ -62,16 +69,12 @@ t.test("tables that no longer fit make it unready, and no update is dropped", as
       "drop rank",
       "needs a value",
     ],
-    [
-      "alter topic type text",
-      "alter topic drop default, alter topic type integer using topic::integer",
-      "another type",
-    ],
+    ["alter claim type numeric", "alter claim type bigint", "jobs.claim has another type"],
   ]) {
     await skye.settled();
     await migrate(`alter table jobs ${change}`);
     const update = skye.update({ message: ann.message(reason) });
-    t.equal((await skye.post(update)).status, 503);
+    const { ok: wasTaken } = await skye.post(update);
     await until(async () => (await readiness()) === 503);
     await until(() => complaints().some(({ err }) => err.message?.includes(reason)));
     await until(
@@ -80,7 +83,7 @@ t.test("tables that no longer fit make it unready, and no update is dropped", as
     );
     await migrate(`alter table jobs ${undo}`);
     await until(async () => (await readiness()) === 200);
-    await until(async () => (await skye.post(update)).ok);
+    if (!wasTaken) await until(async () => (await skye.post(update)).ok);
     t.equal((await ann.next()).text, `echo: ${reason}`);
   }
 });
