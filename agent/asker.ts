@@ -89,7 +89,7 @@ export async function createAsker(
       budget.fit(await contextSize());
       for (;;) {
         const { prompt, picturePaths } = promptFor(current, mustAnswer);
-        using pictures = await holdPictures(assistant, scope.id, picturePaths, signal);
+        using pictures = await holdPictures(assistant, scope.id, picturePaths, options.signal);
         await beforeRequest();
         const shrink = async (size = Infinity) =>
           budget.shrink(tokensOf(prompt.items), Math.min(size, await contextSize()));

@@ -134,8 +134,7 @@ export async function runCalls(
     const skipped = await Promise.all(reads.map(skip));
     const running = reads.filter((_, index) => !skipped[index]);
     const paid = running.filter(({ tool }) => tool?.paid);
-    // The reply that asked for them has been paid for too.
-    if (paid.length > 0 || (running.length > 0 && ledger.unpaid() > 0)) await begin(paid);
+    if (paid.length > 0 || (running.length > 0 && ledger.holdsUnstoredReply())) await begin(paid);
     const additions = await Promise.all(
       reads.map(async (planned, index) => skipped[index] ?? attempt(planned)),
     );

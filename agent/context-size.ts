@@ -29,7 +29,7 @@ export class ContextSize {
   #learned: number | undefined;
   #largestRead = 0;
   #growth = new GrowthWatch();
-  #since = Date.now();
+  #since = performance.now();
 
   constructor(lookUp: () => Promise<Listing>) {
     this.#lookUp = lookUp;
@@ -37,8 +37,8 @@ export class ContextSize {
 
   /** The size in tokens, or Infinity. `needed` is the size of the request that wants to know. */
   async tokens(needed = Infinity): Promise<number> {
-    if (Date.now() - this.#since > FORGET_MS) {
-      this.#since = Date.now();
+    if (performance.now() - this.#since > FORGET_MS) {
+      this.#since = performance.now();
       this.#listing = undefined;
       this.#learned = undefined;
       this.#largestRead = 0;

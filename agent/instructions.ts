@@ -58,7 +58,8 @@ export async function volatileNote(context: ToolContext, facts: Fact[], question
   const { timezone, kind } = context.scope;
   const now = `Now: ${localTime(timezone ?? "UTC")} ${timezone ?? "UTC (this chat's time zone is unknown)"}`;
   const list = listFacts(await relevantFacts(context, facts, question));
-  const memory =
-    list && `\nRemembered facts:\n${kind === "group" ? untrusted("memory", list) : defuse(list)}`;
+  const heading =
+    facts.length > FEW_FACTS ? "Some remembered facts (recall finds the rest)" : "Remembered facts";
+  const memory = list && `\n${heading}:\n${kind === "group" ? untrusted("memory", list) : defuse(list)}`;
   return `<context>\n${now}${memory}\n</context>`;
 }

@@ -100,6 +100,11 @@ export class Ledger {
     this.#pending = [];
   }
 
+  /** Whether a crash now would lose a reply that has been paid for. */
+  holdsUnstoredReply(): boolean {
+    return this.#pending.some(({ item }) => item?.role === "assistant");
+  }
+
   /** Charges now for what no commit has charged yet. */
   async pay(db: Db): Promise<void> {
     const tokens = tokensIn(this.#pending);

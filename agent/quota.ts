@@ -37,18 +37,12 @@ export function quotaReturnsAt(): number {
   return new Date().setUTCHours(24, 0, 0, 0);
 }
 
-/** What counts against a chat's allowance. One member fills at most half, and so cannot lock the others out. */
-export function countedInChat(quotas: Quotas, spent: Spent): number {
-  return spent.scope - Math.max(0, spent.topMember - Math.floor(quotas.scope / 2));
-}
-
 /** The notice to send if the account may spend no more today. Owners' DMs are exempt. */
 export function quotaRefusal(quotas: Quotas, scope: Scope, account: Account, spent: Spent): Notice | null {
   if (scope.is_owner) return null;
   const reaches = (quota: number, tokens: number) => quota > 0 && tokens >= quota;
   const returnsAt = quotaReturnsAt();
-  if (reaches(quotas.scope, countedInChat(quotas, spent)))
-    return notice("quota", { shared: false, returnsAt });
+  if (reaches(quotas.scope, spent.scope)) return notice("quota", { shared: false, returnsAt });
   if (reaches(quotas.scope, spent.person))
     return notice("personalQuota", { whose: account.personId > 0 ? "asker" : "unnamed", returnsAt });
   return reaches(quotas.total, spent.total) ? notice("quota", { shared: true, returnsAt }) : null;

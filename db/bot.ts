@@ -33,7 +33,7 @@ export async function recordBot(db: Db, bot: Bot): Promise<void> {
 export async function replaceBot(db: Db, bot: Bot): Promise<void> {
   await db.transaction().execute(async (tx) => {
     await requireStopped(tx);
-    for (const table of ["bot", "updates", "talk", "dialogues", "approvals"] as const) {
+    for (const table of ["bot", "inbox", "updates", "talk", "dialogues", "approvals"] as const) {
       await tx.deleteFrom(table).execute();
     }
     await sql`update jobs set message_id = null where message_id is not null`.execute(tx);

@@ -22,6 +22,7 @@ export async function rewind(db: Db, byMs: number): Promise<void> {
   const step = sql`${byMs} * interval '1 millisecond'`;
   await sql`update jobs set run_at = run_at - ${step}
     where state in ('waiting', 'running') and run_at > now()`.execute(db);
+  await sql`update outbox set retry_at = retry_at - ${step} where retry_at > now()`.execute(db);
   await sql`update scopes set quiet_until = quiet_until - ${step} where quiet_until > now()`.execute(db);
   await sql`update automations set replan = true
     where kind = 'cron' and paused is null and (${byMs > CORRECTION_MS} or cron ~ ${EVERY_HOUR})`.execute(db);

@@ -4,7 +4,7 @@ import { Fault } from "./fault.ts";
 import { checkShape, type Shape } from "./shape.ts";
 
 /** Sent by triggers, so that whoever writes a row need not think of waking anyone. */
-export type Notification = "job" | "outbox" | "void";
+export type Notification = "job" | "outbox" | "void" | "erased";
 
 /** A process's one dedicated connection: it holds all advisory locks and hears notifications. */
 export interface Session {

@@ -10,8 +10,6 @@ export interface Account {
 /** Tokens spent today. Days are UTC's, so that changing a time zone cannot renew a quota. */
 export interface Spent {
   scope: number;
-  /** Of a group's, the most that one member spent. */
-  topMember: number;
   /** In their DM and in all groups. None for an owner, who has no allowance of their own. */
   person: number;
   total: number;
@@ -22,7 +20,6 @@ export const today = sql<Date>`(now() at time zone 'utc')::date`;
 export function spentToday({ scopeId, personId }: Account): RawBuilder<Spent> {
   return sql`json_build_object(
     'scope', coalesce((select tokens from usage where scope_id = ${scopeId} and day = ${today}), 0),
-    'topMember', (select coalesce(max(tokens), 0) from member_usage where scope_id = ${scopeId} and day = ${today}),
     'person', (select coalesce(sum(tokens), 0) from member_usage where sender_id = ${personId} and day = ${today})
       + coalesce((select tokens from usage where day = ${today} and scope_id = (
         select id from scopes where chat_id = ${personId} and kind = 'person' and not is_owner)), 0),

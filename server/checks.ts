@@ -8,6 +8,8 @@ import { Fault } from "../db/fault.ts";
 import { createTelegramClient, TelegramRefusal } from "../routes/telegram/client.ts";
 import type { Config } from "./config.ts";
 
+export const TOKEN_REFUSED = "Telegram refuses TELEGRAM_BOT_TOKEN. Copy it again from @BotFather.";
+
 const MODEL_TIMEOUT_MS = 120_000;
 
 /** The token's bot, as Telegram knows it. */
@@ -16,9 +18,7 @@ export async function identifyBot(config: Pick<Config, "telegram">): Promise<Bot
     const { id, username } = await createTelegramClient(config.telegram).me();
     return { id, username };
   } catch (error) {
-    throw error instanceof TelegramRefusal
-      ? new Fault("Telegram refuses TELEGRAM_BOT_TOKEN. Copy it again from @BotFather.")
-      : error;
+    throw error instanceof TelegramRefusal ? new Fault(TOKEN_REFUSED) : error;
   }
 }
 

@@ -4,10 +4,10 @@ import type { Logger } from "pino";
 import type { Db } from "../db/database.ts";
 import { nextDelivery, scopesWithDeliveries, stepAside, type Delivery } from "../db/outbox.ts";
 import type { Session } from "../db/session.ts";
-import { TelegramOutage } from "../routes/telegram/client.ts";
+import { backoffMs, TelegramOutage } from "../routes/telegram/client.ts";
 import type { Courier } from "../routes/telegram/courier.ts";
 import { createLanes } from "./lanes.ts";
-import { atMost, backoffMs, pause } from "./loops.ts";
+import { atMost, pause } from "./loops.ts";
 
 export interface DeliverySettings {
   db: Db;

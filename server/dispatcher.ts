@@ -7,9 +7,9 @@ import { claimJob, nextJob, releaseJob, scopesWithJobs, type Claimed, type Job }
 import { notice } from "../db/notices.ts";
 import type { Session } from "../db/session.ts";
 import { commitStep, StaleClaim, type Step } from "../db/steps.ts";
-import { TelegramOutage } from "../routes/telegram/client.ts";
+import { backoffMs, TelegramOutage } from "../routes/telegram/client.ts";
 import { createLanes } from "./lanes.ts";
-import { atMost, backoffMs, pause, type Leader } from "./loops.ts";
+import { atMost, pause, type Leader } from "./loops.ts";
 import { createSuspects, TRUSTED_ATTEMPTS } from "./suspects.ts";
 
 /** One run of a job, without any of its content. */

@@ -1,7 +1,7 @@
 /** What the loops that run by themselves share. */
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
-import { TelegramOutage } from "../routes/telegram/client.ts";
+import { backoffMs } from "../routes/telegram/client.ts";
 
 /** What the one process that holds the leader lock is given for its duties. */
 export interface Leader {
@@ -17,11 +17,6 @@ const TIMER_SLACK_MS = 5;
 /** Sleeps, but no longer than until the signal aborts. */
 export async function pause(ms: number, signal: AbortSignal): Promise<void> {
   await sleep(ms, null, { signal }).catch(() => {});
-}
-
-export function backoffMs(failures: number, error?: unknown): number {
-  if (error instanceof TelegramOutage && error.retryAfterMs) return error.retryAfterMs;
-  return Math.min(10_000, 250 * 2 ** (failures - 1));
 }
 
 /** Tries `task` until it succeeds or the signal aborts. */

@@ -10,6 +10,8 @@ import type { Storage } from "./storage.ts";
 export interface WorkerSettings extends DispatchSettings, DeliverySettings {
   log: Logger;
   storage: Storage;
+  /** Drops what the process holds in memory of an erased chat, or of all chats. */
+  forget?(scopeId?: number): void;
   /** What runs beside delivery in the leader, until its signal aborts. Without it, no leader lock is needed. */
   lead?(this: void, leader: Leader): Promise<unknown>;
 }
@@ -41,8 +43,11 @@ export function startWorker(settings: WorkerSettings): Worker {
     const session = await openSession(storage, (kind, id) => {
       if (kind === "job") dispatcher?.wake(id);
       else if (kind === "void") dispatcher?.abort(id);
+      else if (kind === "erased") settings.forget?.(id);
       else deliverer?.wake(id);
     });
+    // An erasure may have gone unheard between two sessions.
+    if (sessions > 0) settings.forget?.();
     if (isDown) log.info("the database is back");
     [isAlive, isDown] = [() => session.isAlive(), false];
     const signal = AbortSignal.any([stopping.signal, session.signal]);

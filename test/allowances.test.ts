@@ -49,12 +49,10 @@ t.test("use in groups adds up, shows only in the DM, and outlasts /erase", async
   t.match((await ann.ask("more")).text, "Your own allowance");
 });
 
-t.test("one member cannot use up a group's allowance, but several can", async (t) => {
+t.test("a group has an allowance of its own, which members with some left cannot pass", async (t) => {
   const group = skye.group();
   const [ann, bob, carl] = [1, 2, 3].map(() => skye.person().in(group));
-  await ann.ask("skye, spend all");
-  t.match((await ann.ask("skye, more")).text, "Your own allowance");
-  t.equal((await bob.ask("skye, spend most")).text, "Paid.");
+  for (const member of [ann, bob]) t.equal((await member.ask("skye, spend most")).text, "Paid.");
   t.match((await carl.ask("skye, and me?")).text, "This chat's allowance");
 });
 

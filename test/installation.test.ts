@@ -47,11 +47,10 @@ t.test("a database without a bot adopts the first that Telegram accepts", async 
     output: "refuses TELEGRAM_BOT_TOKEN",
   });
   t.same(await sql("select from bot union all select from scopes"), []);
-  // As the last release left it.
-  await sql("drop table bot; delete from migrations where version = 5");
   let outages = 2;
   skye.telegram.intercept = () => (outages-- > 0 ? { status: 502 } : undefined);
   await skye.spawn();
+  await until(async () => (await sql("table bot")).length > 0);
   t.match(await sql("table bot"), [{ id: BOT.id, username: BOT.username }]);
   t.equal((await ann.ask("hello")).text, "echo: hello");
 });

@@ -2,7 +2,8 @@
 import type { CallbackQuery, Message } from "@grammyjs/types";
 import { may, requiredRole } from "../../agent/permissions.ts";
 import { dropQuestion, passQuestion } from "../../db/dialogues.ts";
-import { enqueue } from "../../db/outbox.ts";
+import { enqueue, type Outgoing } from "../../db/outbox.ts";
+import { waitingReplies } from "../../db/unsent.ts";
 import type { Arrival } from "../../db/updates.ts";
 import { readPress } from "./buttons.ts";
 import type { Action, Command, Response, Visit } from "./command.ts";
@@ -24,15 +25,33 @@ async function runAction(visit: Visit, action: Action, argument: string): Promis
   return { toast: common[visit.language][requiredRole(permission) === "owner" ? "owner" : "admin"] };
 }
 
+/** Past this many unsent replies in a chat, one that is already waiting is not queued again. */
+const CROWDED = 10;
+/** Past this many, commands are refused, except those that end a flood. */
+const FULL = 50;
+const ALWAYS_RUN = ["stop", "erase"];
+
+async function queueReply(visit: Visit, item: Outgoing, replyTo?: number): Promise<void> {
+  const { count, hasItem } = await waitingReplies(visit.tx, visit.place, item);
+  if (count >= CROWDED && hasItem) return;
+  await enqueue(visit.tx, { ...visit.place, replyTo, askerId: visit.senderId }, item);
+}
+
+async function isFlooded({ tx, place }: Visit): Promise<boolean> {
+  return (await waitingReplies(tx, place)).count >= FULL;
+}
+
 /** Answers a typed message. */
 export async function reply(visit: Visit, response: Response): Promise<void> {
   if (!response) return;
   const screen = "toast" in response ? { text: response.toast } : response;
   const replyTo = visit.scope.kind === "group" ? visit.message?.message_id : undefined;
-  await enqueue(visit.tx, { ...visit.place, replyTo }, { kind: "screen", screen });
+  await queueReply(visit, { kind: "screen", screen }, replyTo);
 }
 
 export async function runCommand(visit: Visit, command: Command, argument: string): Promise<void> {
+  if (!ALWAYS_RUN.includes(command.name) && (await isFlooded(visit)))
+    return reply(visit, { text: common[visit.language].flooded });
   if (command.dmOnly && visit.scope.kind === "group")
     return reply(visit, { text: common[visit.language].dmOnly });
   await reply(visit, await runAction(visit, command, argument));
@@ -67,10 +86,11 @@ export async function runPress(visit: Visit, query: CallbackQuery): Promise<stri
   const press = readPress(visit.edge.vault, visit.scope.id, query.data ?? "");
   const action = press && findAction(press.command, press.action);
   if (!action) return common[visit.language].staleButton;
+  if (await isFlooded(visit)) return common[visit.language].flooded;
   const response = await runAction(visit, action, press.argument);
   if (response && "toast" in response) return response.toast;
   if (response)
-    await enqueue(visit.tx, visit.place, {
+    await queueReply(visit, {
       kind: "screen",
       screen: response,
       edit: query.message?.message_id,

@@ -80,10 +80,13 @@ export function createPresence(telegram: TelegramClient, work: Work, isForum = f
     timer = setTimeout(frame, FRAME_MS);
     if (flight || telegram.quietForMs(chat_id) > 0) return;
     const styled = drafting ? content() : { text: "", entities: [] };
-    if (styled.text === last.text && Date.now() - last.at < (drafting ? DRAFT_REFRESH_MS : TYPING_REFRESH_MS))
+    if (
+      styled.text === last.text &&
+      performance.now() - last.at < (drafting ? DRAFT_REFRESH_MS : TYPING_REFRESH_MS)
+    )
       return;
     if (!telegram.takeSpareCall()) return;
-    last = { text: styled.text, at: Date.now() };
+    last = { text: styled.text, at: performance.now() };
     const cancel = new AbortController();
     const options = { signal: cancel.signal, timeoutMs: 5000 };
     const draft = {

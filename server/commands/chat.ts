@@ -10,6 +10,7 @@ import { acceptUpdate } from "../../routes/telegram/accept.ts";
 import { createCourier } from "../../routes/telegram/courier.ts";
 import { createPacer } from "../../routes/telegram/pacer.ts";
 import { createTerminal } from "../../routes/telegram/terminal.ts";
+import { forgetScope } from "../../tools/index.ts";
 import type { Config } from "../config.ts";
 import { configure } from "../configure.ts";
 import { createLog } from "../log.ts";
@@ -41,6 +42,7 @@ async function converse(config: Config, runtime: Runtime): Promise<void> {
     concurrency: 1,
     serves: (scopeId) => scopeId === TERMINAL_SCOPE,
     onReport() {},
+    forget: (scopeId) => forgetScope(edge, scopeId),
   });
 
   const type = (line: string) =>

@@ -1,15 +1,17 @@
 import { once } from "node:events";
-import { Fault } from "../../db/fault.ts";
+import { Fault, Transient } from "../../db/fault.ts";
 import { listOwners, quieten, setOwners, TERMINAL_SCOPE } from "../../db/scopes.ts";
 import type { Edge } from "../../routes/edge.ts";
 import { buildHttp } from "../../routes/http.ts";
 import { jobHandler } from "../../routes/jobs.ts";
-import { createTelegramClient, TelegramRefusal } from "../../routes/telegram/client.ts";
+import { createTelegramClient, TelegramOutage, TelegramRefusal } from "../../routes/telegram/client.ts";
 import { claimLink } from "../../routes/telegram/commands/admin/links.ts";
 import { createCourier } from "../../routes/telegram/courier.ts";
 import { createPacer } from "../../routes/telegram/pacer.ts";
 import { registerCommands, registerWebhook } from "../../routes/telegram/register.ts";
+import { forgetScope } from "../../tools/index.ts";
 import { adoptBot } from "../adoption.ts";
+import { TOKEN_REFUSED } from "../checks.ts";
 import type { Config } from "../config.ts";
 import { configure } from "../configure.ts";
 import { createInbox } from "../inbox.ts";
@@ -41,13 +43,14 @@ async function lead(edge: Edge, leader: Leader): Promise<void> {
 }
 
 /** Waits out an outage, but a token that Telegram refuses ends the process. */
-async function introduce(edge: Edge, stopping: AbortController): Promise<void> {
+async function introduce(edge: Edge, config: Config, stopping: AbortController): Promise<void> {
   await persist("reaching Telegram", edge.log, stopping.signal, async () => {
     try {
       edge.log.info({ bot: (await edge.telegram.me()).username }, "connected to Telegram");
+      await adoptBot(edge.db, config);
     } catch (error) {
-      if (!(error instanceof TelegramRefusal)) throw error;
-      return stopping.abort(new Fault("Telegram refuses TELEGRAM_BOT_TOKEN. Copy it again from @BotFather."));
+      if (error instanceof Transient || !(error instanceof Fault)) throw error;
+      return stopping.abort(error instanceof TelegramRefusal ? new Fault(TOKEN_REFUSED) : error);
     }
     if ((await listOwners(edge.db)).length > 0) return;
     // Printed, not logged: it is a secret for whoever is at the console.
@@ -92,11 +95,12 @@ async function serve(config: Config, runtime: Runtime, stopping: AbortController
     concurrency: settings.SKYE_CONCURRENT_TURNS,
     serves: (scopeId) => scopeId !== TERMINAL_SCOPE,
     onReport: reporting.onReport,
+    forget: (scopeId) => forgetScope(edge, scopeId),
     lead: (leader) => lead(edge, leader),
   });
   isReady = worker.isReady;
   log.info({ address, updates: settings.SKYE_PUBLIC_URL ? "webhook" : "polling" }, "listening");
-  void introduce(edge, stopping);
+  void introduce(edge, config, stopping);
 
   if (!stopping.signal.aborted) await once(stopping.signal, "abort");
   log.info("stopping");
@@ -110,8 +114,11 @@ export async function start(): Promise<void> {
   for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => stopping.abort());
   const runtime = await openRuntime(config, createLog(config.settings.LOG_LEVEL));
   try {
-    await adoptBot(config, runtime.backends, stopping.signal);
-    if (!stopping.signal.aborted) await serve(config, runtime, stopping);
+    // An outage does not hold up the start: `introduce` tries again.
+    await adoptBot(runtime.backends.db, config).catch((error: unknown) => {
+      if (!(error instanceof TelegramOutage)) throw error;
+    });
+    await serve(config, runtime, stopping);
   } finally {
     await atMost(15_000, runtime.close());
   }

@@ -4,6 +4,7 @@ import { defineTool, ToolError, type Tool, type ToolContext, type ToolSource } f
 import { addAutomation, deleteAutomation, findAutomation, listAutomations } from "../../db/automations.ts";
 import { updateAutomation, type Automation, type Listed } from "../../db/automations.ts";
 import { addJob } from "../../db/jobs.ts";
+import { countAutomations } from "../../db/counts.ts";
 import { scopeById } from "../../db/scopes.ts";
 import { newSecret, type Vault } from "../../db/vault.ts";
 import { changeFor, resumed, settable } from "./changes.ts";
@@ -116,6 +117,8 @@ const listTool = defineTool({
     const lines = all.map(
       (one) => `${describe(one, zoneOf(one, home), 1)}\ntask: ${clip(one.task, LIST_BUDGET / all.length)}`,
     );
+    const older = (await countAutomations(db, scope.id)) - all.length;
+    if (older > 0) lines.push(`[Finished one-offs left out: ${older}.]`);
     return defuse(lines.join("\n\n")) || "This chat has no automations.";
   },
 });

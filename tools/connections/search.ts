@@ -47,11 +47,14 @@ export function searchable(tools: Tool[], serverNames: string[]): Tool[] {
     grant: "connections",
     schema: z.object({ query: z.string().min(1).max(300) }),
     async run({ query }) {
-      const found = rank(tools, query).slice(0, FOUND_AT_ONCE);
+      const matches = rank(tools, query);
+      const found = matches.slice(0, FOUND_AT_ONCE);
+      const more = matches.length - found.length;
       shown = [...new Set([...found, ...shown])].slice(0, MAX_SHOWN_TOOLS);
       const lines = found.map(({ name, description }) => `${name}: ${shorten(description, 120)}`);
       return found.length > 0
-        ? untrusted("connection", lines.join("\n"))
+        ? untrusted("connection", lines.join("\n")) +
+            (more > 0 ? `\n[${more} more match. Use other words for those.]` : "")
         : "No tool matches. Try other words.";
     },
   });

@@ -17,14 +17,15 @@ const PDF_BUDGET_MS = 20_000;
 
 async function pdfText(bytes: Buffer): Promise<string> {
   const { getDocumentProxy } = await import("unpdf");
-  const deadline = Date.now() + PDF_BUDGET_MS;
+  const deadline = performance.now() + PDF_BUDGET_MS;
   const pdf = await getDocumentProxy(new Uint8Array(bytes)).catch((error: Error) => {
     throw error.name === "PasswordException" ? new Fault("The PDF is locked with a password.") : error;
   });
   try {
     let text = "";
     for (let number = 1; number <= pdf.numPages; number++) {
-      if (Date.now() > deadline) return `${text}[Pages ${number}-${pdf.numPages} took too long to read.]`;
+      if (performance.now() > deadline)
+        return `${text}[Pages ${number}-${pdf.numPages} took too long to read.]`;
       const page = await pdf.getPage(number);
       const { items } = await page.getTextContent();
       const words = items.map((item) => ("str" in item ? item.str + (item.hasEOL ? "\n" : "") : "")).join("");

@@ -61,8 +61,8 @@ export function createSandbox(needs: CommandNeeds & { log: Logger; installationI
   }
 
   function build(): void {
-    if (isBuilding || Date.now() - builtAt < BUILD_AGAIN_MS) return;
-    [isBuilding, builtAt] = [true, Date.now()];
+    if (isBuilding || performance.now() - builtAt < BUILD_AGAIN_MS) return;
+    [isBuilding, builtAt] = [true, performance.now()];
     log.info({ image: settings.image }, "building the sandbox image; code can run once that is done");
     void buildImage(engine, settings.image, closing.signal, (text) => log.debug(text.trim()))
       .then(() => {

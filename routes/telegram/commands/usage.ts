@@ -1,4 +1,4 @@
-import { accountFor, countedInChat, quotaReturnsAt } from "../../../agent/quota.ts";
+import { accountFor, quotaReturnsAt } from "../../../agent/quota.ts";
 import { readSpent, spentInDays } from "../../../db/usage.ts";
 import type { Command } from "../command.ts";
 import { catalogue, formatTime } from "../wording.ts";
@@ -10,8 +10,7 @@ const words = catalogue({
     limit: (limit: string, at: string) => ` of ${limit}\nThe allowance renews on ${at}.`,
     unlimited: ", with no limit",
     inGroups: (spent: string) => `Today's figure includes ${spent} that you used in groups.`,
-    members:
-      "Each member counts here for at most half of it, and also has an allowance of their own; /usage in a direct chat shows that.",
+    members: "Each member also has an allowance of their own; /usage in a direct chat shows that.",
     month: (spent: string) => `Last 30 days: ${spent}`,
   },
   ru: {
@@ -20,8 +19,7 @@ const words = catalogue({
     limit: (limit, at) => ` из ${limit}\nЛимит обновится ${at}.`,
     unlimited: ", без ограничений",
     inGroups: (spent) => `В сегодняшний расход входят ${spent} из ваших запросов в группах.`,
-    members:
-      "Один участник занимает не больше половины этого лимита. У каждого есть и личный: его покажет /usage в личном чате.",
+    members: "У каждого участника есть и личный лимит: его покажет /usage в личном чате.",
     month: (spent) => `За 30 дней: ${spent}`,
   },
 });
@@ -39,7 +37,7 @@ export const usage: Command = {
     // A group is not shown what its members use elsewhere.
     const isGroup = scope.kind === "group";
     const inGroups = isGroup ? 0 : Math.max(0, spent.person - spent.scope);
-    const counted = isGroup && quota > 0 ? countedInChat(quotas, spent) : spent.scope + inGroups;
+    const counted = spent.scope + inGroups;
     const limit = quota > 0 ? w.limit(count(quota), formatTime(quotaReturnsAt(), visit)) : w.unlimited;
     const lines = [
       w.today(count(counted)) + limit,

@@ -99,12 +99,11 @@ export async function hog(t, { polling, only = "" }) {
   let heldBytes = 0;
   let isBusy = true;
   const startedAt = performance.now();
-  const table = {};
   const watch = setInterval(() => (heldBytes = Math.max(heldBytes, cap.heldBytes())), 100);
   const talking = talk(world, () => isBusy);
   const doing = deeds.map(async ([name, deed]) => {
     await deed().catch((error) => find("hogs", `${name}: ${error.message.slice(0, 300)}`));
-    table[name] = { "done after, s": Math.round((performance.now() - startedAt) / 1000) };
+    console.log(`${String(Math.round((performance.now() - startedAt) / 1000)).padStart(5)} s  ${name}`);
   });
   await Promise.race([Promise.all(doing), run.exited]);
   isBusy = false;
@@ -133,5 +132,5 @@ export async function hog(t, { polling, only = "" }) {
     "ms beyond the model's time, worst": worst,
     "plain messages": count,
   };
-  return { checks: HOG_CHECKS, findings, table, counts };
+  return { checks: HOG_CHECKS, findings, counts };
 }
