@@ -6,7 +6,6 @@ import { Budget } from "./budget.ts";
 import { systemPrompt, volatileNote } from "./instructions.ts";
 import { ModelError } from "./model-error.ts";
 import type { Ask, Reply } from "./model.ts";
-import { holdPictures } from "./pictures.ts";
 import type { Prompt } from "./request.ts";
 import { clip, estimateTokens, untrusted } from "./text.ts";
 import type { Tool, ToolContext } from "./tool.ts";
@@ -89,7 +88,7 @@ export async function createAsker(
       budget.fit(await contextSize());
       for (;;) {
         const { prompt, picturePaths } = promptFor(current, mustAnswer);
-        using pictures = await holdPictures(assistant, scope.id, picturePaths, options.signal);
+        using pictures = await assistant.loadPictures(scope.id, picturePaths, options.signal);
         await beforeRequest();
         const shrink = async (size = Infinity) =>
           budget.shrink(tokensOf(prompt.items), Math.min(size, await contextSize()));

@@ -1,11 +1,16 @@
 import type { Logger } from "pino";
 import type { Db } from "../db/database.ts";
 import type { Vault } from "../db/vault.ts";
-import type { ByteBudget } from "../lib/byte-budget.ts";
 import type { Compactor } from "./compaction.ts";
 import type { Model } from "./model.ts";
 import type { Quotas } from "./quota.ts";
 import type { Tool, ToolSource } from "./tool.ts";
+
+/** Workspace pictures, which hold their share of the byte budget until they are disposed of. */
+export interface HeldPictures extends Disposable {
+  /** Data URLs fit for a model, by path. One that is gone or broken is missing. */
+  urls: Map<string, string>;
+}
 
 /** What every turn of a process shares. */
 export interface Assistant {
@@ -15,9 +20,7 @@ export interface Assistant {
   model: Model;
   compactor: Compactor;
   tools: (Tool | ToolSource)[];
-  /** A workspace picture as a data URL fit for a model, or null when it is gone. */
-  loadPicture(scopeId: number, path: string, signal: AbortSignal): Promise<string | null>;
-  bytes: ByteBudget;
+  loadPictures(this: void, scopeId: number, paths: string[], signal: AbortSignal): Promise<HeldPictures>;
   contextTokens: number;
   quotas: Quotas;
   maxSteps: number;

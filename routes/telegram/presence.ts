@@ -65,7 +65,7 @@ export function createPresence(telegram: TelegramClient, work: Work, isForum = f
   let event: Parameters<Progress["show"]>[0] | undefined;
   let timer: NodeJS.Timeout | undefined = setTimeout(frame, FIRST_FRAME_MS);
   let flight: { done: Promise<void>; cancel: AbortController } | undefined;
-  let last = { text: "", at: 0 };
+  let last = { text: "", at: -Infinity };
 
   function content(): Styled {
     const name = event && ("running" in event ? event.running : event.writing.name);
@@ -108,7 +108,7 @@ export function createPresence(telegram: TelegramClient, work: Work, isForum = f
       .catch((error: unknown) => {
         if (!(error instanceof TelegramRefusal) || !drafting) return;
         drafting = false;
-        last.at = 0;
+        last.at = -Infinity;
       })
       .then(() => (flight = undefined));
     flight = { done, cancel };
@@ -117,7 +117,7 @@ export function createPresence(telegram: TelegramClient, work: Work, isForum = f
   function pause(): void {
     clearTimeout(timer);
     timer = undefined;
-    last.at = 0;
+    last.at = -Infinity;
   }
 
   work.signal.addEventListener("abort", () => {

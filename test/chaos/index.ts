@@ -52,8 +52,8 @@ function readOptions() {
   }
 }
 
-function report({ counts, findings, table, chats, blows = [], startedAt, checks: ownChecks }) {
-  if (findings.length > 0)
+function report({ counts, findings, table, chats, blows, startedAt, checks: ownChecks }) {
+  if (blows && findings.length > 0)
     for (const { kind, from, to, victim = "Postgres" } of blows)
       console.log(`${from - startedAt} to ${to - startedAt} ms: ${kind}, ${victim}`);
   if (chats) console.log(`${String(chats.length).padStart(7)}  chats`);

@@ -34,7 +34,7 @@ export const numbered = (count, entry) =>
 
 /** The results that a connection can be heavy with, each as JSON of about `bytes`. */
 const RESULTS = {
-  text: (bytes) => ({ content: [{ type: "text", text: `START ${logOf(bytes * 0.95)} END` }] }),
+  text: (bytes) => ({ content: [{ type: "text", text: `START ${String(logOf(bytes * 0.95))} END` }] }),
   rows: (bytes) => ({
     content: [],
     structuredContent: { rows: Array(Math.floor(bytes / 26)).fill({ id: 123456, tag: "abc" }) },

@@ -15,6 +15,8 @@ export interface FlatResult {
 export interface LargeMessages {
   /** For a response's body on its way to the SDK. */
   filterFor(contentType: string): TransformStream<Uint8Array, Uint8Array>;
+  /** Whether a message has arrived and waits for a parser, which is no delay of the server's. */
+  isBusy(): boolean;
   /** The result that a stand-in's ticket names. */
   redeem(ticket: unknown): FlatResult | undefined;
 }
@@ -49,6 +51,7 @@ function createEventCutter(): (chunk: Buffer) => { piece: Buffer; ends: boolean 
 
 export function createLargeMessages({ parser, spoolDir, scopeId }: LargeMessageNeeds): LargeMessages {
   const results = new Map<unknown, FlatResult>();
+  let slimming = 0;
 
   function redeem(ticket: unknown): FlatResult | undefined {
     const result = results.get(ticket);
@@ -60,6 +63,7 @@ export function createLargeMessages({ parser, spoolDir, scopeId }: LargeMessageN
     const ticket = randomUUID();
     await using cleanup = new AsyncDisposableStack();
     const bytes = cleanup.use(new Spool(spoolDir));
+    slimming++;
     const { message, eventId, layout } = await parser
       .run(scopeId, {
         task: "slimMessage",
@@ -67,7 +71,8 @@ export function createLargeMessages({ parser, spoolDir, scopeId }: LargeMessageN
         options: { isEvent, ticket },
         drain: (output) => bytes.appendAll(chunksOf(output)),
       })
-      .catch(() => Promise.reject(new ConnectionError("tooLarge")));
+      .catch(() => Promise.reject(new ConnectionError("tooLarge")))
+      .finally(() => slimming--);
     if (layout) {
       cleanup.move();
       results.set(ticket, { layout, bytes });
@@ -109,5 +114,5 @@ export function createLargeMessages({ parser, spoolDir, scopeId }: LargeMessageN
     } as Transformer<Uint8Array, Uint8Array>);
   }
 
-  return { filterFor, redeem };
+  return { filterFor, redeem, isBusy: () => slimming > 0 };
 }

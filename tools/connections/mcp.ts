@@ -16,6 +16,7 @@ import { ToolListChangedNotificationSchema, type CallToolResult } from "@modelco
 import type { ServerTool } from "../../db/connections.ts";
 import { dataOf } from "../../lib/file-data.ts";
 import { FetchRefusal } from "../web/guarded-fetch.ts";
+import { callDeadline } from "./deadline.ts";
 import { ConnectionError, type Reason } from "./errors.ts";
 import { flatten } from "./flatten.ts";
 import { createLargeMessages, type FlatResult } from "./large-messages.ts";
@@ -40,8 +41,8 @@ export interface Link {
 }
 
 const CONNECT_TIMEOUT_MS = 20_000;
-const CALL_TIMEOUT_MS = 60_000;
-const MAX_CALL_MS = 300_000;
+/** The SDK's own timer cannot be paused, so a call keeps its own time. */
+const NO_TIMEOUT_MS = 2 ** 31 - 1;
 const MAX_PAGES = 100;
 const MAX_TOOLS = 1000;
 const MAX_LIST_LENGTH = 1_000_000;
@@ -125,12 +126,11 @@ async function open(transport: Transport, signal: AbortSignal, large?: LargeMess
         .filter((tool) => (left -= JSON.stringify(tool).length) >= 0);
     },
     async call(name, args, signal) {
+      using deadline = callDeadline(() => !!large?.isBusy());
       const options = {
-        signal,
-        timeout: CALL_TIMEOUT_MS,
-        maxTotalTimeout: MAX_CALL_MS,
-        resetTimeoutOnProgress: true,
-        onprogress() {},
+        signal: AbortSignal.any([signal, deadline.signal]),
+        timeout: NO_TIMEOUT_MS,
+        onprogress: deadline.renew,
       };
       try {
         const result = await client.request(
@@ -140,6 +140,7 @@ async function open(transport: Transport, signal: AbortSignal, large?: LargeMess
         );
         return large?.redeem(result._meta?.[TICKET]) ?? flatResult(result);
       } catch (error) {
+        if (deadline.signal.aborted) throw new ConnectionError("timeout");
         const ours: number[] = [ErrorCode.RequestTimeout, ErrorCode.ConnectionClosed];
         if (!(error instanceof McpError) || ours.includes(error.code)) throw explain(error);
         return flatResult({ isError: true, content: [{ type: "text", text: error.message }] });

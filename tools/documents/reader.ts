@@ -1,6 +1,10 @@
 import { hash } from "node:crypto";
-import { hashOf, headOf, type FileData } from "../../lib/file-data.ts";
+import type { Assistant } from "../../agent/assistant.ts";
+import { COPIES_IN_A_REQUEST, type ByteBudget } from "../../lib/byte-budget.ts";
+import { hashOf, headOf, readAll, sliceOf, type FileData } from "../../lib/file-data.ts";
+import { Spool } from "../../lib/spool.ts";
 import type { TextCache } from "../cache.ts";
+import type { ToolSettings } from "../settings.ts";
 import type { Workspaces } from "../workspace/index.ts";
 import type { Content } from "./extract.ts";
 import type { Parser } from "./parser.ts";
@@ -12,8 +16,14 @@ type Source = FileData & { version?: string };
 export interface Reader {
   /** A picture in the result is known to load. A file that cannot be parsed is a `ToolError`. */
   read(this: void, scopeId: number, file: Source, signal: AbortSignal): Promise<Content>;
-  /** A workspace picture as a data URL fit for a model, or null when it is gone or broken. */
-  loadPicture(this: void, scopeId: number, path: string, signal: AbortSignal): Promise<string | null>;
+  loadPictures: Assistant["loadPictures"];
+}
+
+export interface ReaderNeeds {
+  workspaces: Workspaces;
+  cache: TextCache;
+  bytes: ByteBudget;
+  settings: Pick<ToolSettings, "workspaces">;
 }
 
 export const MAX_READ_BYTES = 50 * 2 ** 20;
@@ -27,7 +37,7 @@ async function keyOf(file: Source): Promise<string> {
 }
 
 /** Results are kept, since every step shows a picture again and every page needs the whole text. */
-export function createReader(parser: Parser, workspaces: Workspaces, cache: TextCache): Reader {
+export function createReader(parser: Parser, { workspaces, cache, bytes, settings }: ReaderNeeds): Reader {
   /** So that several pages of one file that are asked for together parse it once. */
   const underWay = new Map<string, Promise<Content>>();
 
@@ -40,6 +50,19 @@ export function createReader(parser: Parser, workspaces: Workspaces, cache: Text
       );
     cache.set(scopeId, key, url, signal);
     return url;
+  }
+
+  async function loadPicture(
+    scopeId: number,
+    path: string,
+    signal: AbortSignal,
+  ): Promise<string | undefined> {
+    try {
+      await using file = await workspaces.open(scopeId, path, MAX_READ_BYTES);
+      return await pictureUrl(scopeId, file, signal);
+    } catch {
+      signal.throwIfAborted();
+    }
   }
 
   async function contentOf(scopeId: number, data: Source, signal: AbortSignal): Promise<Content> {
@@ -61,14 +84,21 @@ export function createReader(parser: Parser, workspaces: Workspaces, cache: Text
       await pictureUrl(scopeId, file, signal);
       return { kind: "picture" };
     },
-    async loadPicture(scopeId, path, signal) {
-      try {
-        await using file = await workspaces.open(scopeId, path, MAX_READ_BYTES);
-        return await pictureUrl(scopeId, file, signal);
-      } catch {
-        signal.throwIfAborted();
-        return null;
+    async loadPictures(scopeId, paths, signal) {
+      // They wait on disk until their size is known and there is room for them.
+      await using spool = new Spool(settings.workspaces.dir);
+      const waiting = new Map<string, FileData>();
+      for (const path of new Set(paths)) {
+        const url = await loadPicture(scopeId, path, signal);
+        if (!url) continue;
+        waiting.set(path, sliceOf(spool, spool.size, url.length));
+        await spool.append(Buffer.from(url, "latin1"));
       }
+      using held = new DisposableStack();
+      if (spool.size > 0) held.use(await bytes.take(scopeId, spool.size * COPIES_IN_A_REQUEST, signal));
+      const urls = new Map<string, string>();
+      for (const [path, data] of waiting) urls.set(path, (await readAll(data)).toString("latin1"));
+      return Object.assign(held.move(), { urls });
     },
   };
 }

@@ -1,7 +1,6 @@
 import type { Tool } from "../../agent/tool.ts";
-import type { TextCache } from "../cache.ts";
 import { createParser, type Parser } from "../documents/parser.ts";
-import { createReader, type Reader } from "../documents/reader.ts";
+import { createReader, type Reader, type ReaderNeeds } from "../documents/reader.ts";
 import type { ToolSettings } from "../settings.ts";
 import { imageTools, type ImageNeeds } from "./images.ts";
 import { voiceTool } from "./voice.ts";
@@ -13,12 +12,12 @@ export interface Media extends Reader {
 }
 
 export function createMedia(
-  needs: Omit<ImageNeeds, "parser"> & { settings: Pick<ToolSettings, "media">; cache: TextCache },
+  needs: Omit<ImageNeeds, "parser"> & { settings: Pick<ToolSettings, "media"> } & ReaderNeeds,
 ): Media {
   const { image, speech, voice } = needs.settings.media;
   const parser = createParser();
   return {
-    ...createReader(parser, needs.workspaces, needs.cache),
+    ...createReader(parser, needs),
     parser,
     tools: [
       ...(speech ? [voiceTool(speech, voice, { ...needs, parser })] : []),

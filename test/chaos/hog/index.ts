@@ -27,7 +27,7 @@ const HOG_CHECKS = {
 
 async function openWorld(t, polling) {
   const noise = randomBytes(49 * MB);
-  const page = pageOf(300_000);
+  const page = pageOf(100_000);
   const mcp = await startHeavyMcp(t, 30 * MB);
   const site = await serve(async (request, response) =>
     request.url === "/file"
@@ -93,7 +93,7 @@ export async function hog(t, { polling, only = "" }) {
   const find = (check, detail) => findings.push({ check, detail });
   const deeds = [];
   for (const [name, prepare] of Object.entries(HOGS))
-    if (name.includes(only)) deeds.push([name, await prepare(world)]);
+    if (name.includes(only)) deeds.push({ name, deed: await prepare(world) });
   await longestPauseMs(run);
 
   let heldBytes = 0;
@@ -101,7 +101,7 @@ export async function hog(t, { polling, only = "" }) {
   const startedAt = performance.now();
   const watch = setInterval(() => (heldBytes = Math.max(heldBytes, cap.heldBytes())), 100);
   const talking = talk(world, () => isBusy);
-  const doing = deeds.map(async ([name, deed]) => {
+  const doing = deeds.map(async ({ name, deed }) => {
     await deed().catch((error) => find("hogs", `${name}: ${error.message.slice(0, 300)}`));
     console.log(`${String(Math.round((performance.now() - startedAt) / 1000)).padStart(5)} s  ${name}`);
   });
