@@ -6,6 +6,8 @@ export interface Picture {
 }
 
 const MAX_PIXELS = 120e6;
+/** A photo takes the first. Only grain or noise needs the others, to keep ten pictures a small request. */
+const QUALITIES = [85, 55, 30];
 const MARKS = {
   png: /^\x89PNG\r\n/,
   jpg: /^\xff\xd8\xff/,
@@ -33,10 +35,12 @@ export async function shrinkPicture(
   if (width * height > MAX_PIXELS) throw new Fault(`The picture is over ${MAX_PIXELS / 1e6} megapixels.`);
   source.resize(side, side, { fit: "inside", withoutEnlargement: true });
   if (keepAlpha && hasAlpha) return { type: "png", bytes: await source.png().toBuffer() };
-  return {
-    type: "jpeg",
-    bytes: await source.flatten({ background: "white" }).jpeg({ quality: 85 }).toBuffer(),
-  };
+  const flat = source.flatten({ background: "white" });
+  let jpeg: Buffer | undefined;
+  for (const quality of QUALITIES) {
+    if (!jpeg || jpeg.length > (side * side) / 3) jpeg = await flat.jpeg({ quality }).toBuffer();
+  }
+  return { type: "jpeg", bytes: jpeg! };
 }
 
 export function dataUrl({ type, bytes }: Picture): string {
