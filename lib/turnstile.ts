@@ -1,3 +1,5 @@
+import { LRUCache } from "lru-cache";
+
 /** A scope's id, or whatever else tells apart those who take turns. */
 type Chat = number | string;
 
@@ -18,33 +20,44 @@ interface Waiter {
   admit(): void;
 }
 
+const REMEMBERED_CHATS = 1000;
+
+/** Of those who wait, the chat whose last turn is the longest ago goes first. */
 export function createTurnstile({ capacity, perChat }: TurnstileLimits): Turnstile {
-  /** In the order in which chats are served. */
   const queues = new Map<Chat, Waiter[]>();
   const heldBy = new Map<Chat, number>();
+  const lastTurns = new LRUCache<Chat, number>({ max: REMEMBERED_CHATS });
   let held = 0;
+  let turns = 0;
 
   function hold(chat: Chat, change: number): void {
     held += change;
     const own = (heldBy.get(chat) ?? 0) + change;
     if (own > 0) heldBy.set(chat, own);
     else heldBy.delete(chat);
-    // A chat that has had its turn goes to the back.
-    const queue = queues.get(chat);
-    queues.delete(chat);
-    if (queue?.length) queues.set(chat, queue);
+    lastTurns.set(chat, ++turns);
+  }
+
+  function nextChat(): Chat | undefined {
+    let next: { chat: Chat; lastTurn: number } | undefined;
+    for (const [chat, queue] of queues) {
+      const own = heldBy.get(chat);
+      if (own && own + queue[0]!.weight > perChat) continue;
+      const lastTurn = lastTurns.peek(chat) ?? 0;
+      if (!next || lastTurn < next.lastTurn) next = { chat, lastTurn };
+    }
+    return next?.chat;
   }
 
   function admitWaiting(): void {
-    for (const [chat, queue] of queues) {
-      const next = queue[0]!;
-      const own = heldBy.get(chat);
-      if (own && own + next.weight > perChat) continue;
-      // Nobody passes one who waits for room, or the heavy would wait for ever.
-      if (held + next.weight > capacity) return;
-      queue.shift();
-      hold(chat, next.weight);
-      next.admit();
+    for (let chat = nextChat(); chat !== undefined; chat = nextChat()) {
+      const queue = queues.get(chat)!;
+      // Nobody slips past one who waits for room, or the heavy would wait for ever.
+      if (held + queue[0]!.weight > capacity) return;
+      const waiter = queue.shift()!;
+      if (queue.length === 0) queues.delete(chat);
+      hold(chat, waiter.weight);
+      waiter.admit();
     }
   }
 

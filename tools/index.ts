@@ -3,6 +3,7 @@ import type { Tool, ToolSource } from "../agent/tool.ts";
 import type { Db } from "../db/database.ts";
 import type { Vault } from "../db/vault.ts";
 import { createByteBudget, type ByteBudget } from "../lib/byte-budget.ts";
+import { createSpools, type Spools } from "../lib/spool.ts";
 import { automationTools } from "./automations/index.ts";
 import { createTextCache, type TextCache } from "./cache.ts";
 import { openConnections, type Connections } from "./connections/index.ts";
@@ -30,6 +31,7 @@ export interface Basics {
 /** What tools, and the commands that manage the same things, work on. Each asks for the part that it uses. */
 export interface Backends extends Basics {
   bytes: ByteBudget;
+  spools: Spools;
   cache: TextCache;
   outgoing: OutgoingFiles;
   workspaces: Workspaces;
@@ -43,6 +45,7 @@ export async function openBackends(basics: Basics): Promise<Backends> {
   const withFiles = {
     ...basics,
     bytes: createByteBudget(),
+    spools: createSpools(basics.settings.workspaces.dir),
     cache: createTextCache(),
     outgoing: createOutgoingFiles(basics),
     workspaces: createWorkspaces(basics),

@@ -59,6 +59,8 @@ function routes(app: FastifyInstance, { db, vault }: Edge): void {
   app.removeAllContentTypeParsers();
   app.addContentTypeParser("*", { parseAs: "buffer" }, (_request, body, done) => done(null, body));
 
+  // A chat's events take turns at its row. They wait here, and not each on a connection that others need.
+  const accepting = createTurnstile({ capacity: Infinity, perChat: 1 });
   // A secret is checked against the whole body, so anyone can make Skye hold one. Large ones take turns.
   const largeBodies = createTurnstile({ capacity: 24 * MAX_BODY_BYTES, perChat: 4 * MAX_BODY_BYTES });
   async function awaitRoom(request: Request, reply: FastifyReply): Promise<void> {
@@ -85,6 +87,7 @@ function routes(app: FastifyInstance, { db, vault }: Edge): void {
       const event = { event: eventOf(headers), body: maskSecrets(body) };
       if (hook.filter && !passes(hook.filter, event)) return { ignored: "filter" };
       await limitAutomation(request, reply);
+      using _turn = await accepting.enter(hook.scope_id, 1);
       const accepted = await acceptHook(db, hook, { ...event, delivery });
       if (accepted === "gone") throw refusal(401, WRONG_SECRET);
       if (accepted === "backlog") throw tooMany(reply, BACKLOG_RETRY_SECONDS, "Too many events are waiting");

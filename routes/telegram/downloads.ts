@@ -3,7 +3,6 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Work } from "../../agent/work.ts";
 import { COPIES_IN_A_REQUEST, STREAM_BYTES } from "../../lib/byte-budget.ts";
 import { readAll, type OpenFile } from "../../lib/file-data.ts";
-import { spoolOf } from "../../lib/spool.ts";
 import type { Edge } from "../edge.ts";
 import { backoffMs, TelegramOutage, TelegramRefusal } from "./client.ts";
 
@@ -12,7 +11,7 @@ const PATIENCE_MS = 120_000;
 
 async function tryOnce(edge: Edge, scopeId: number, fileId: string, signal: AbortSignal): Promise<OpenFile> {
   using _share = await edge.bytes.take(scopeId, STREAM_BYTES, signal);
-  return await spoolOf(edge.settings.workspaces.dir, edge.telegram.download(fileId, signal));
+  return await edge.spools.of(scopeId, edge.telegram.download(fileId, signal));
 }
 
 /** The caller closes the file. A longer wait is thrown as a `TelegramOutage`, which postpones the job. */

@@ -45,10 +45,10 @@ const RELIST_MS = 3600_000;
 const MAX_ARGUMENTS_LENGTH = 12_000;
 
 export async function openConnections(
-  needs: Pick<Backends, "db" | "log" | "vault" | "settings" | "workspaces" | "media" | "bytes">,
+  needs: Pick<Backends, "db" | "log" | "vault" | "settings" | "workspaces" | "media" | "bytes" | "spools">,
 ): Promise<Connections> {
   const { db, log, vault, settings, workspaces } = needs;
-  const large = { parser: needs.media.parser, spoolDir: settings.workspaces.dir };
+  const large = { parser: needs.media.parser, spools: needs.spools };
   const pool = createPool(large);
   const lists = new LRUCache<string, ServerTool[]>({
     maxSize: CACHED_LISTS_LENGTH,
@@ -122,7 +122,7 @@ export async function openConnections(
     const renewed = await server.secrets().catch(() => []);
     return await toResult(result, {
       secrets: [...secrets, ...renewed],
-      spoolDir: large.spoolDir,
+      spool: (chunks) => needs.spools.of(scope.id, chunks),
       save: (name, data) => workspaces.save(claim, name, data),
     });
   }

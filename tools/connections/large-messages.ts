@@ -1,7 +1,7 @@
 /** Keeps a server's large messages out of Skye's memory: they go to disk, and the SDK reads a small stand-in. */
 import { randomUUID } from "node:crypto";
 import { chunksOf, headOf, readAll, type OpenFile } from "../../lib/file-data.ts";
-import { Spool } from "../../lib/spool.ts";
+import type { Spool, Spools } from "../../lib/spool.ts";
 import type { Parser } from "../documents/parser.ts";
 import { ConnectionError } from "./errors.ts";
 import type { Layout } from "./flatten.ts";
@@ -23,7 +23,7 @@ export interface LargeMessages {
 
 export interface LargeMessageNeeds {
   parser: Parser;
-  spoolDir: string;
+  spools: Spools;
   /** Whose turn at the parsers it takes. */
   scopeId: number;
 }
@@ -49,7 +49,7 @@ function createEventCutter(): (chunk: Buffer) => { piece: Buffer; ends: boolean 
   };
 }
 
-export function createLargeMessages({ parser, spoolDir, scopeId }: LargeMessageNeeds): LargeMessages {
+export function createLargeMessages({ parser, spools, scopeId }: LargeMessageNeeds): LargeMessages {
   const results = new Map<unknown, FlatResult>();
   let slimming = 0;
 
@@ -62,14 +62,16 @@ export function createLargeMessages({ parser, spoolDir, scopeId }: LargeMessageN
   async function slim(data: Spool, isEvent: boolean): Promise<Buffer> {
     const ticket = randomUUID();
     await using cleanup = new AsyncDisposableStack();
-    const bytes = cleanup.use(new Spool(spoolDir));
+    const bytes = cleanup.use(spools.create(scopeId));
     slimming++;
     const { message, eventId, layout } = await parser
       .run(scopeId, {
         task: "slimMessage",
         data,
         options: { isEvent, ticket },
-        drain: (output) => bytes.appendAll(chunksOf(output)),
+        async drain(output) {
+          for await (const chunk of chunksOf(output)) await bytes.append(chunk);
+        },
       })
       .catch(() => Promise.reject(new ConnectionError("tooLarge")))
       .finally(() => slimming--);
@@ -84,12 +86,12 @@ export function createLargeMessages({ parser, spoolDir, scopeId }: LargeMessageN
   function filterFor(contentType: string): TransformStream<Uint8Array, Uint8Array> {
     const isEvents = /event-stream/i.test(contentType);
     const cut = isEvents ? createEventCutter() : (piece: Buffer) => [{ piece, ends: false }];
-    let message = new Spool(spoolDir);
+    let message = spools.create(scopeId);
     const discard = () => message[Symbol.asyncDispose]();
 
     async function finish(): Promise<Buffer> {
       await using whole = message;
-      message = new Spool(spoolDir);
+      message = spools.create(scopeId);
       if (whole.size <= SMALL_BYTES) return await readAll(whole);
       // Anything else is only ever quoted in an error.
       const isMessage = isEvents || /json/i.test(contentType);

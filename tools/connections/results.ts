@@ -1,12 +1,11 @@
 import { clip, untrusted } from "../../agent/text.ts";
 import { ToolError, type ToolResult } from "../../agent/tool.ts";
-import { chunksOf, readAll, sliceOf, type FileData } from "../../lib/file-data.ts";
-import { spoolOf } from "../../lib/spool.ts";
+import { chunksOf, readAll, sliceOf, type FileData, type OpenFile } from "../../lib/file-data.ts";
 import type { FlatResult } from "./large-messages.ts";
 
 export interface ResultNeeds {
   secrets: string[];
-  spoolDir: string;
+  spool(chunks: AsyncIterable<Buffer>): Promise<OpenFile>;
   /** Stores a file in the workspace and returns its path. */
   save(name: string, data: FileData): Promise<string>;
 }
@@ -60,7 +59,7 @@ export async function toResult({ layout, bytes }: FlatResult, needs: ResultNeeds
     }
   }
 
-  await using text = await spoolOf(needs.spoolDir, masked(sliceOf(bytes, 0, layout.textSize), needs.secrets));
+  await using text = await needs.spool(masked(sliceOf(bytes, 0, layout.textSize), needs.secrets));
   const { shown, isWhole } = await previewOf(text);
   const lines = shown ? [shown] : [];
   let start = layout.textSize;

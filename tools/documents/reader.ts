@@ -2,9 +2,8 @@ import { hash } from "node:crypto";
 import type { Assistant } from "../../agent/assistant.ts";
 import { COPIES_IN_A_REQUEST, type ByteBudget } from "../../lib/byte-budget.ts";
 import { hashOf, headOf, readAll, sliceOf, type FileData } from "../../lib/file-data.ts";
-import { Spool } from "../../lib/spool.ts";
+import type { Spools } from "../../lib/spool.ts";
 import type { TextCache } from "../cache.ts";
-import type { ToolSettings } from "../settings.ts";
 import type { Workspaces } from "../workspace/index.ts";
 import type { Content } from "./extract.ts";
 import type { Parser } from "./parser.ts";
@@ -23,7 +22,7 @@ export interface ReaderNeeds {
   workspaces: Workspaces;
   cache: TextCache;
   bytes: ByteBudget;
-  settings: Pick<ToolSettings, "workspaces">;
+  spools: Spools;
 }
 
 export const MAX_READ_BYTES = 50 * 2 ** 20;
@@ -37,7 +36,7 @@ async function keyOf(file: Source): Promise<string> {
 }
 
 /** Results are kept, since every step shows a picture again and every page needs the whole text. */
-export function createReader(parser: Parser, { workspaces, cache, bytes, settings }: ReaderNeeds): Reader {
+export function createReader(parser: Parser, { workspaces, cache, bytes, spools }: ReaderNeeds): Reader {
   /** So that several pages of one file that are asked for together parse it once. */
   const underWay = new Map<string, Promise<Content>>();
 
@@ -86,7 +85,7 @@ export function createReader(parser: Parser, { workspaces, cache, bytes, setting
     },
     async loadPictures(scopeId, paths, signal) {
       // They wait on disk until their size is known and there is room for them.
-      await using spool = new Spool(settings.workspaces.dir);
+      await using spool = spools.create(scopeId);
       const waiting = new Map<string, FileData>();
       for (const path of new Set(paths)) {
         const url = await loadPicture(scopeId, path, signal);

@@ -3,10 +3,9 @@ import { createHash } from "node:crypto";
 import type { Scope } from "../../db/scopes.ts";
 import { MIB } from "../../lib/byte-budget.ts";
 import { dataOf, type OpenFile } from "../../lib/file-data.ts";
-import { Spool } from "../../lib/spool.ts";
 import type { Backends } from "../index.ts";
 import { storedEntries, workspaceEntries, type ExportEntry } from "./entries.ts";
-import { divide, writeZip } from "./parts.ts";
+import { divide, zipOf } from "./parts.ts";
 
 export interface Export extends AsyncDisposable {
   parts: number;
@@ -27,12 +26,12 @@ const PACKING_BYTES = 4 * MIB;
 const MAX_LIST_BYTES = 4_000_000;
 
 export async function openExport(
-  { db, workspaces, bytes, settings }: Pick<Backends, "db" | "workspaces" | "bytes" | "settings">,
+  { db, workspaces, bytes, spools }: Pick<Backends, "db" | "workspaces" | "bytes" | "spools">,
   scope: Scope,
   signal: AbortSignal,
 ): Promise<Export> {
   await using cleanup = new AsyncDisposableStack();
-  const spool = cleanup.use(new Spool(settings.workspaces.dir));
+  const spool = cleanup.use(spools.create(scope.id));
   const leftOut = new Set<string>();
 
   async function readStored(): Promise<ExportEntry[]> {
@@ -60,7 +59,7 @@ export async function openExport(
     leftOut: () => [...leftOut],
     async pack(number) {
       using _share = await bytes.take(scope.id, PACKING_BYTES, signal);
-      return await writeZip(entriesOf(number), settings.workspaces.dir, signal);
+      return await spools.of(scope.id, await zipOf(entriesOf(number), signal));
     },
     // Opened all the same, to learn what the part left out.
     async skip(number) {

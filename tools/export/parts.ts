@@ -2,7 +2,6 @@
 import { once } from "node:events";
 import { Readable } from "node:stream";
 import { chunksOf, sliceOf } from "../../lib/file-data.ts";
-import { spoolOf, type Spool } from "../../lib/spool.ts";
 import type { ExportEntry } from "./entries.ts";
 
 /** Telegram takes 50 MB, and data that is already compressed does not shrink. */
@@ -48,11 +47,7 @@ export function divide(entries: ExportEntry[]): ExportEntry[][] {
 }
 
 /** One file is open at a time. */
-export async function writeZip(
-  entries: Iterable<ExportEntry>,
-  spoolDir: string,
-  signal: AbortSignal,
-): Promise<Spool> {
+export async function zipOf(entries: Iterable<ExportEntry>, signal: AbortSignal): Promise<Readable> {
   const { ZipFile } = await import("yazl");
   const zip = new ZipFile();
   const output = zip.outputStream as Readable;
@@ -75,5 +70,5 @@ export async function writeZip(
   }
 
   fill().catch(fail);
-  return spoolOf(spoolDir, output);
+  return output;
 }

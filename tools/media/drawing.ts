@@ -1,10 +1,10 @@
 /** Making a picture, on an OpenAI-style or an OpenRouter-style endpoint. */
+import { buffer } from "node:stream/consumers";
 import { toFile, type OpenAI } from "openai";
 import type { Endpoint } from "../../agent/endpoint.ts";
 import { ToolError } from "../../agent/tool.ts";
-import { readAll } from "../../lib/file-data.ts";
+import { dataOf, readAll } from "../../lib/file-data.ts";
 import { dataUrl, pictureType, type Picture } from "../documents/picture.ts";
-import type { ToolSettings } from "../settings.ts";
 import { download } from "../web/download.ts";
 import { createGuardedFetch } from "../web/guarded-fetch.ts";
 import { callService, statusOf } from "./service.ts";
@@ -44,16 +44,16 @@ const viaOpenRouter: Method = (client, { sources, ...order }, options) => {
 
 export function createPainter(
   endpoint: Endpoint,
-  { web, workspaces }: Pick<ToolSettings, "web" | "workspaces">,
+  allowedPrivateHosts: string[],
 ): (drawing: Drawing, signal: AbortSignal) => Promise<{ bytes: Buffer; type: string; tokens: number }> {
   const { hostname, port, protocol } = new URL(endpoint.baseUrl);
   // A self-hosted service links to its pictures on its own, private address.
   const ownHost = `${hostname}:${port || (protocol === "https:" ? 443 : 80)}`;
-  const guardedFetch = createGuardedFetch([...web.allowedPrivateHosts, ownHost]);
+  const guardedFetch = createGuardedFetch([...allowedPrivateHosts, ownHost]);
 
   async function fetchPicture(url: string, signal: AbortSignal): Promise<Buffer> {
-    await using file = (await download(guardedFetch, url, workspaces.dir, signal)).file;
-    return await readAll(file);
+    const { file } = await download(guardedFetch, url, async (body) => dataOf(await buffer(body)), signal);
+    return readAll(file);
   }
 
   return async (drawing, signal) => {

@@ -6,7 +6,7 @@ import { shorten, untrusted } from "../../agent/text.ts";
 import { defineTool, ToolError, type Tool, type ToolContext, type ToolResult } from "../../agent/tool.ts";
 import { COPIES_IN_A_REQUEST, MIB, type ByteBudget } from "../../lib/byte-budget.ts";
 import { dataOf, readAll, sliceOf, type FileData } from "../../lib/file-data.ts";
-import { Spool } from "../../lib/spool.ts";
+import type { Spools } from "../../lib/spool.ts";
 import type { Parser } from "../documents/parser.ts";
 import type { Picture } from "../documents/picture.ts";
 import { MAX_READ_BYTES } from "../documents/reader.ts";
@@ -26,12 +26,13 @@ export interface ImageNeeds {
   log: Logger;
   outgoing: OutgoingFiles;
   bytes: ByteBudget;
-  settings: Pick<ToolSettings, "web" | "workspaces">;
+  spools: Spools;
+  settings: Pick<ToolSettings, "web">;
 }
 
 export function imageTools(endpoint: Endpoint, needs: ImageNeeds): Tool[] {
   const { parser, workspaces, outgoing, log, settings } = needs;
-  const paint = createPainter(endpoint, settings);
+  const paint = createPainter(endpoint, settings.web.allowedPrivateHosts);
 
   function explain(error: unknown): ToolError {
     if (error instanceof ToolError) return error;
@@ -94,7 +95,7 @@ export function imageTools(endpoint: Endpoint, needs: ImageNeeds): Tool[] {
       async run({ images, ...drawing }, context) {
         const { scope, signal } = context;
         // They wait on disk until their size is known and there is room for them.
-        await using spool = new Spool(settings.workspaces.dir);
+        await using spool = needs.spools.create(scope.id);
         const shrunk: { type: Picture["type"]; data: FileData }[] = [];
         for (const path of images) {
           const { type, bytes } = await shrink(path, context);

@@ -2,7 +2,6 @@ import { buffer } from "node:stream/consumers";
 import { MIMEType } from "node:util";
 import { ToolError } from "../../agent/tool.ts";
 import type { OpenFile } from "../../lib/file-data.ts";
-import { spoolOf } from "../../lib/spool.ts";
 
 export interface Download {
   /** The caller closes it. */
@@ -68,7 +67,7 @@ function typeOf(response: Response): Pick<Download, "type" | "charset"> {
 export function download(
   guardedFetch: typeof fetch,
   url: string,
-  spoolDir: string,
+  keep: (body: AsyncIterable<Uint8Array>) => Promise<OpenFile>,
   signal: AbortSignal,
 ): Promise<Download> {
   return reach("The site", signal, async (limited) => {
@@ -77,6 +76,6 @@ export function download(
       await response.body?.cancel();
       throw new ToolError(`The site answered HTTP ${response.status}.`);
     }
-    return { file: await spoolOf(spoolDir, bodyOf(response)), url: response.url, ...typeOf(response) };
+    return { file: await keep(bodyOf(response)), url: response.url, ...typeOf(response) };
   });
 }

@@ -1,10 +1,10 @@
 import { z } from "zod";
 import { defineTool, ToolError, type Tool, type ToolContext } from "../../agent/tool.ts";
 import { STREAM_BYTES, type ByteBudget } from "../../lib/byte-budget.ts";
+import type { Spools } from "../../lib/spool.ts";
 import type { TextCache } from "../cache.ts";
 import type { Parser } from "../documents/parser.ts";
 import { offsetArgument, page } from "../paging.ts";
-import type { ToolSettings } from "../settings.ts";
 import type { Workspaces } from "../workspace/index.ts";
 import { download } from "./download.ts";
 
@@ -14,7 +14,7 @@ export function withScheme(url: string): string {
 }
 
 export interface FetchNeeds {
-  settings: Pick<ToolSettings, "workspaces">;
+  spools: Spools;
   media: { parser: Parser };
   workspaces: Workspaces;
   bytes: ByteBudget;
@@ -24,16 +24,18 @@ export interface FetchNeeds {
 export function fetchTool(guardedFetch: typeof fetch, needs: FetchNeeds): Tool {
   const { workspaces, cache } = needs;
   const { parser } = needs.media;
+  const fetchFor = (scopeId: number, url: string, signal: AbortSignal) =>
+    download(guardedFetch, url, (body) => needs.spools.of(scopeId, body), signal);
 
   async function save(url: string, path: string, { scope, claim, signal }: ToolContext): Promise<string> {
     using _share = await needs.bytes.take(scope.id, STREAM_BYTES, signal);
-    await using file = (await download(guardedFetch, url, needs.settings.workspaces.dir, signal)).file;
+    await using file = (await fetchFor(scope.id, url, signal)).file;
     return `Saved ${file.size} bytes as ${await workspaces.write(claim, path, file)}`;
   }
 
   async function read(url: string, { scope, signal }: ToolContext): Promise<string> {
     using _share = await needs.bytes.take(scope.id, STREAM_BYTES, signal);
-    const { file, ...web } = await download(guardedFetch, url, needs.settings.workspaces.dir, signal);
+    const { file, ...web } = await fetchFor(scope.id, url, signal);
     await using data = file;
     const content = await parser.run(scope.id, { task: "extract", data, options: { web } }, signal);
     if (content.kind !== "text") {
