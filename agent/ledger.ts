@@ -1,5 +1,5 @@
 import type { Db } from "../db/database.ts";
-import type { AssistantItem, Entry, Item, ToolItem } from "../db/history.ts";
+import { FADED_LENGTH, type AssistantItem, type Entry, type Item, type ToolItem } from "../db/history.ts";
 import type { Parcel } from "../db/outbox.ts";
 import type { Step } from "../db/steps.ts";
 import { charge, readSpent, type Account, type Spent } from "../db/usage.ts";
@@ -37,6 +37,7 @@ export class Ledger {
   #account: Account;
   #work: Work;
   #label: string | undefined;
+  #wholeBytes: number;
   #beforeSending: () => Promise<void>;
   #pending: Addition[] = [];
   #earlier: Promise<void> | undefined;
@@ -49,6 +50,7 @@ export class Ledger {
       account: Account;
       spent: Spent;
       label?: string;
+      wholeBytes: number;
       beforeSending: () => Promise<void>;
     },
   ) {
@@ -57,12 +59,14 @@ export class Ledger {
     this.#account = from.account;
     this.spent = from.spent;
     this.#label = from.label;
+    this.#wholeBytes = from.wholeBytes;
     this.#beforeSending = from.beforeSending;
   }
 
   add(addition: Addition): void {
     const { item, tokens = 0 } = addition;
     if (item) this.items.push(item);
+    if (item?.role === "assistant") this.#fadeOldResults();
     this.spent.scope += tokens;
     this.spent.person += tokens;
     this.spent.total += tokens;
@@ -132,6 +136,16 @@ export class Ledger {
       else if (item.role === "tool") exchanges.at(-1)?.results.push(item);
     }
     return exchanges;
+  }
+
+  /** A long turn reads many times what a request can hold, and only the database need keep all that. */
+  #fadeOldResults(): void {
+    let bytes = 0;
+    for (const [index, item] of [...this.items.entries()].reverse()) {
+      bytes += Buffer.byteLength(item.text);
+      if (bytes > this.#wholeBytes && item.role === "tool" && item.text.length > 2 * FADED_LENGTH)
+        this.items[index] = { ...item, text: clip(item.text, FADED_LENGTH) };
+    }
   }
 
   #step(additions: Addition[], marks: Step): Step {

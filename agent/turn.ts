@@ -58,6 +58,9 @@ const APPROVED_CALL = "approved";
 const accountOf = ({ scope }: Work, { payerId, actor }: TurnRequest) =>
   accountFor(scope, payerId ?? actor.userId);
 
+/** About twice what one request can hold. */
+const wholeBytesFor = ({ contextTokens }: Assistant) => Math.ceil(contextTokens * 7);
+
 /** Runs or resumes the job's turn to its end. */
 export async function runTurn(assistant: Assistant, work: Work, request: TurnRequest): Promise<void> {
   const ending = new AbortController();
@@ -67,12 +70,10 @@ export async function runTurn(assistant: Assistant, work: Work, request: TurnReq
   work.signal.addEventListener("abort", abort, { once: true });
   let turn: Turn | undefined;
   try {
-    const context = await loadContext(
-      assistant.db,
-      work.job,
-      accountOf(work, request),
-      request.label === undefined,
-    );
+    const context = await loadContext(assistant.db, work.job, accountOf(work, request), {
+      replay: request.label === undefined,
+      wholeBytes: wholeBytesFor(assistant),
+    });
     turn = new Turn(assistant, work, request, context, ending.signal);
     await turn.run();
   } finally {
@@ -118,6 +119,7 @@ class Turn {
       account: this.#account,
       spent: stored.spent,
       label,
+      wholeBytes: wholeBytesFor(assistant),
       beforeSending: async () => progress?.settle(),
     });
   }

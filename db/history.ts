@@ -1,4 +1,4 @@
-import { sql } from "kysely";
+import { sql, type RawBuilder } from "kysely";
 import type { Agent } from "./agents.ts";
 import type { Db } from "./database.ts";
 import { FEW_FACTS, type Fact } from "./facts.ts";
@@ -84,15 +84,34 @@ export const MAX_ROWS = 1000;
 const start = (place: Place) =>
   sql`coalesce((select starts_after from conversations where ${inPlace(place)}), 0)`;
 
-/** All that a turn reads before its first request, in one query. */
-export async function loadContext(db: Db, job: Job, account: Account, replay: boolean): Promise<Context> {
+/** What is left in memory of a tool's result that is too far back for any request to show. */
+export const FADED_LENGTH = 600;
+
+/** A row's item. Where `isFaded`, a tool's long result loses its middle, as `clip` would cut it. */
+function itemUnless(isFaded: RawBuilder<unknown>): RawBuilder<Item> {
+  const [text, half] = [sql`(item->>'text')`, sql.lit(FADED_LENGTH / 2)];
+  return sql`case when not (${isFaded}) then item when item->>'role' = 'tool' and length(${text}) > 2 * ${half}
+    then (item::jsonb || jsonb_build_object('text', concat(left(${text}, ${half}),
+      E'\\n[… ', length(${text}) - 2 * ${half}, E' characters left out …]\\n', right(${text}, ${half}))))::json
+    else item end`;
+}
+
+/** All that a turn reads before its first request, in one query. Results behind the last `wholeBytes` are faded. */
+export async function loadContext(
+  db: Db,
+  job: Job,
+  account: Account,
+  { replay, wholeBytes }: { replay: boolean; wholeBytes: number },
+): Promise<Context> {
   const place = { scopeId: job.scope_id, topic: job.topic };
   // A job that has not opened has no rows, and `replayed` by itself has an index.
   const own = job.opened ? sql`job_id = ${job.id}` : sql`false`;
   const { rows } = await sql<Context>`
     select coalesce(c.starts_after, 0) as "startsAfter", case when ${replay} then c.summary end as summary,
       (select coalesce(json_agg(m order by id), '[]') from (
-        select id, job_id, item, replayed from messages
+        select id, job_id, replayed,
+          ${itemUnless(sql`sum(octet_length(item::text)) over (order by id desc) > ${wholeBytes}`)} as item
+        from messages
         where ${inPlace(place)} and ${replay ? sql`id > coalesce(c.starts_after, 0) and (replayed or ${own})` : own}
         order by id desc limit ${sql.lit(MAX_ROWS)}
       ) m) as rows,
@@ -118,9 +137,10 @@ export async function resetConversation(db: Db, place: Place): Promise<void> {
   );
 }
 
-/** The oldest replayed rows after `afterId` and before `beforeId`. */
+/** The oldest replayed rows after `afterId` and before `beforeId`, with long results faded. */
 export async function rowsBetween(db: Db, place: Place, afterId: number, beforeId: number): Promise<Row[]> {
-  const { rows } = await sql<Row>`select id, job_id, item, replayed from messages
+  const { rows } =
+    await sql<Row>`select id, job_id, replayed, ${itemUnless(sql`octet_length(item::text) > 2000`)} as item from messages
     where ${inPlace(place)} and id > ${afterId} and id < ${beforeId} and replayed
     order by id limit ${sql.lit(MAX_ROWS)}`.execute(db);
   return rows;

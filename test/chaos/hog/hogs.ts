@@ -110,6 +110,21 @@ export const HOGS = {
     return async () => (await step(who, pages)).forEach((result) => assert.match(result, /handled/));
   },
 
+  async "ten chats that read 32 pages in each of 28 steps"({ skye }) {
+    const people = times(10, () => skye.person());
+    for (const who of people) await plant(who, { "some.log": logOf(MB) });
+    const pages = ({ step: round }) =>
+      together(...times(32, (n) => call("read_file", { path: "some.log", offset: n * 16_000 + round })));
+    skye.model.on("read on", ...Array(28).fill(pages), say("finished"));
+    return () =>
+      all(10, async (n) => {
+        await people[n].send("read on");
+        await awaitText(people[n], /^finished$/);
+        await people[n].send("and after that");
+        await awaitText(people[n], /and after that/);
+      });
+  },
+
   "twelve connection results of 30 MB, as text": connection("events", "text", /whole result: \[Saved/),
   "twelve as rows": connection("json", "rows", /whole result: \[Saved/),
   "twelve as files": connection("json", "files", /Saved as/),

@@ -55,7 +55,7 @@ async function openWorld(t, polling) {
   return { skye, cap, noise, mcp, site };
 }
 
-/** Plain messages at a steady rate. Returns how long each took beyond the model's time. */
+/** Plain messages at a steady rate. Returns, in order, how long each took beyond the model's time. */
 async function talk({ skye }, isGoingOn) {
   const talkers = Array.from({ length: TALKERS }, () => skye.person());
   const asked = new Map();
@@ -73,7 +73,7 @@ async function talk({ skye }, isGoingOn) {
     skye.model.requests.length = 0;
   }
   for (let tries = 0; tries < 300 && asked.size > 0; tries++) await sleep(100);
-  return { count, waits: waits.sort((a, b) => a - b) };
+  return { count, waits };
 }
 
 /** The longest pause since this was last asked. */
@@ -82,6 +82,10 @@ async function longestPauseMs(run) {
     headers: { authorization: `Bearer ${METRICS_TOKEN}` },
   });
   return Number(/^nodejs_eventloop_lag_max_seconds (\S+)/m.exec(await response.text())[1]) * 1000;
+}
+
+function percentile(values, share) {
+  return Math.round(values.toSorted((a, b) => a - b)[Math.ceil(values.length * share) - 1]);
 }
 
 /** `only` keeps the hogs whose names hold it. */
@@ -115,9 +119,7 @@ export async function hog(t, { polling, only = "" }) {
     /VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${run.child.pid}/status`, "utf8"))[1] / 1024,
   );
   const pauseMs = Math.round(await longestPauseMs(run));
-  const [median, p95, worst] = [0.5, 0.95, 1].map((share) =>
-    Math.round(waits[Math.ceil(waits.length * share) - 1]),
-  );
+  const [median, p95, worst] = [0.5, 0.95, 1].map((share) => percentile(waits, share));
   if (cap.kills() > 0) find("alive", `processes killed: ${cap.kills()}`);
   if (peakMiB > TARGETS.memoryMiB) find("memory", `${peakMiB} MiB`);
   if (!(pauseMs <= TARGETS.pauseMs)) find("pause", `${pauseMs} ms`);
@@ -129,6 +131,10 @@ export async function hog(t, { polling, only = "" }) {
     "ms, the longest pause of its event loop": pauseMs,
     "ms beyond the model's time, median": median,
     "ms beyond the model's time, 95th percentile": p95,
+    "ms beyond the model's time, 95th percentile of the first minute": percentile(
+      waits.slice(0, 60_000 / TALK_EVERY_MS),
+      0.95,
+    ),
     "ms beyond the model's time, worst": worst,
     "plain messages": count,
   };
