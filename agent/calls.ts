@@ -3,6 +3,7 @@ import type { Logger } from "pino";
 import { isPermanent } from "../db/database.ts";
 import type { ToolCall, ToolItem } from "../db/history.ts";
 import { maskSecrets } from "../db/vault.ts";
+import { createTurnstile } from "../lib/turnstile.ts";
 import { needsReading } from "./answering.ts";
 import { argumentsOf, attachesFiles, coerceArguments, finalOf } from "./arguments.ts";
 import type { Addition, Exchange, Ledger } from "./ledger.ts";
@@ -29,6 +30,8 @@ interface Planned {
 }
 
 const MAX_CALLS = 32;
+/** So that one step does not crowd the process. */
+const READS_AT_ONCE = 8;
 const MAX_RESULT_LENGTH = 40_000;
 const PREMATURE = "Not sent: you wrote it before you saw this step's other results. Read them, then send.";
 
@@ -135,8 +138,12 @@ export async function runCalls(
     const running = reads.filter((_, index) => !skipped[index]);
     const paid = running.filter(({ tool }) => tool?.paid);
     if (paid.length > 0 || (running.length > 0 && ledger.holdsUnstoredReply())) await begin(paid);
+    const places = createTurnstile({ capacity: READS_AT_ONCE, perChat: READS_AT_ONCE });
     const additions = await Promise.all(
-      reads.map(async (planned, index) => skipped[index] ?? attempt(planned)),
+      reads.map(async (planned, index) => {
+        using _place = await places.enter(context.scope.id, 1);
+        return skipped[index] ?? (await attempt(planned));
+      }),
     );
     for (const addition of additions) ledger.add(addition);
   }

@@ -140,10 +140,10 @@ export class Ledger {
 
   /** A long turn reads many times what a request can hold, and only the database need keep all that. */
   #fadeOldResults(): void {
-    let bytes = 0;
+    let length = 0;
     for (const [index, item] of [...this.items.entries()].reverse()) {
-      bytes += Buffer.byteLength(item.text);
-      if (bytes > this.#wholeBytes && item.role === "tool" && item.text.length > 2 * FADED_LENGTH)
+      length += item.text.length;
+      if (length > this.#wholeBytes && item.role === "tool" && item.text.length > 2 * FADED_LENGTH)
         this.items[index] = { ...item, text: clip(item.text, FADED_LENGTH) };
     }
   }

@@ -11,13 +11,21 @@ const PICTURE_TURNS = 3;
 const MIN_CLIPPED_LENGTH = 400;
 const GAP = "[Earlier messages from automations are left out here. search_history finds them.]";
 
+/** Items never change, and each request counts them several times. */
+const itemTokens = new WeakMap<Item, number>();
+
+function countTokens(item: Item): number {
+  let tokens = 8 + estimateTokens(item.text);
+  if (item.role !== "assistant") return tokens;
+  for (const call of item.calls) tokens += 16 + estimateTokens(call.arguments);
+  return item.reasoning ? tokens + estimateTokens(JSON.stringify(item.reasoning)) : tokens;
+}
+
 export function tokensOf(items: Item[]): number {
   let tokens = 0;
   for (const item of items) {
-    tokens += 8 + estimateTokens(item.text);
-    if (item.role !== "assistant") continue;
-    for (const call of item.calls) tokens += 16 + estimateTokens(call.arguments);
-    if (item.reasoning) tokens += estimateTokens(JSON.stringify(item.reasoning));
+    if (!itemTokens.has(item)) itemTokens.set(item, countTokens(item));
+    tokens += itemTokens.get(item)!;
   }
   return tokens;
 }
@@ -76,7 +84,7 @@ function close(turn: Item[]): Item[] {
 
 function shrink(item: Item, maxLength: number): Item {
   const text = clip(item.text, maxLength);
-  if (item.role !== "assistant") return { ...item, text };
+  if (item.role !== "assistant") return text === item.text ? item : { ...item, text };
   const calls = item.calls.map((call) =>
     call.arguments.length > maxLength
       ? { ...call, arguments: JSON.stringify({ shortened: clip(call.arguments, maxLength) }) }

@@ -113,8 +113,12 @@ export const HOGS = {
   async "ten chats that read 32 pages in each of 28 steps"({ skye }) {
     const people = times(10, () => skye.person());
     for (const who of people) await plant(who, { "some.log": logOf(MB) });
-    const pages = ({ step: round }) =>
-      together(...times(32, (n) => call("read_file", { path: "some.log", offset: n * 16_000 + round })));
+    const page = (offset) => call("read_file", { path: "some.log", offset });
+    // No model reads a full context and writes 32 calls in less than a second.
+    const pages = (request) => ({
+      ...together(...times(32, (n) => page(n * 16_000 + request.step))),
+      wait: 1000,
+    });
     skye.model.on("read on", ...Array(28).fill(pages), say("finished"));
     return () =>
       all(10, async (n) => {
