@@ -44,6 +44,15 @@ t.test("a chat that runs no code starts no container, and the tools are brief", 
   t.ok(JSON.stringify(ours).length + /Before a task.*(\n- .*)+/.exec(system)[0].length < 1700);
 });
 
+t.test("folders too deep to measure fill the workspace, and a command can remove them", async (t) => {
+  const ann = skye.person();
+  t.match(await shell(ann, `echo kept > note; mkdir -p ${"d/".repeat(70)}`), "counts as full");
+  t.match(await shell(ann, "cat note; echo more > other"), /counts as full[^]*kept/);
+  t.equal(await readFile(join(await skye.workspaceOf(ann), "other"), "utf8"), "");
+  t.notMatch(await shell(ann, "rm -rf d"), "full");
+  t.match(await shell(ann, "echo more > other; cat other"), /^Exit code 0\.\n[^]*more/);
+});
+
 t.test("a spreadsheet becomes a chart", async (t) => {
   const [maker, ann] = [skye.person(), skye.person()];
   const code = `import openpyxl\nb = openpyxl.Workbook()\nfor row in [("Месяц", "Сумма"), ("Май", 3), ("Июнь", 4)]: b.active.append(row)\nb.save("s.xlsx")`;

@@ -1,5 +1,6 @@
 /** Large inputs, and servers that hand them out without doing much work themselves. */
 import { randomBytes } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { use } from "./tools.ts";
@@ -85,3 +86,7 @@ export async function startHeavyMcp(t, bytes) {
   t.teardown(() => server.close());
   return { ...server, host: `127.0.0.1:${server.port}`, results };
 }
+
+/** The most memory that a process has held so far. Linux only. */
+export const peakMiB = ({ child }) =>
+  Math.round(Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, "utf8"))[1]) / 1024);

@@ -1,7 +1,6 @@
 /** One process under a memory cap, while some chats do all the heaviest things at once and others just talk. */
 import { randomBytes } from "node:crypto";
-import { readFileSync } from "node:fs";
-import { pageOf, MB, startHeavyMcp } from "../../support/heavy.ts";
+import { MB, pageOf, peakMiB, startHeavyMcp } from "../../support/heavy.ts";
 import { say } from "../../support/model.ts";
 import { prepareSkye } from "../../support/skye.ts";
 import { freePort, serve, sleep } from "../../support/util.ts";
@@ -115,18 +114,16 @@ export async function hog(t, { polling, only = "" }) {
   const { count, waits } = await talking;
   if (!run.isRunning()) throw new Error(`Skye ended under the load:\n${run.output.slice(-2000)}`);
 
-  const peakMiB = Math.round(
-    /VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${run.child.pid}/status`, "utf8"))[1] / 1024,
-  );
+  const peak = peakMiB(run);
   const pauseMs = Math.round(await longestPauseMs(run));
   const [median, p95, worst] = [0.5, 0.95, 1].map((share) => percentile(waits, share));
   if (cap.kills() > 0) find("alive", `processes killed: ${cap.kills()}`);
-  if (peakMiB > TARGETS.memoryMiB) find("memory", `${peakMiB} MiB`);
+  if (peak > TARGETS.memoryMiB) find("memory", `${peak} MiB`);
   if (!(pauseMs <= TARGETS.pauseMs)) find("pause", `${pauseMs} ms`);
   if (waits.length < count) find("answered", `${waits.length} of ${count}`);
   if (!(p95 <= TARGETS.waitMs)) find("prompt", `${p95} ms`);
   const counts = {
-    "MiB, the process at its peak": peakMiB,
+    "MiB, the process at its peak": peak,
     "MiB, with its parsers and Postgres": Math.round(heldBytes / MIB),
     "ms, the longest pause of its event loop": pauseMs,
     "ms beyond the model's time, median": median,
