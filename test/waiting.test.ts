@@ -87,10 +87,22 @@ t.test("700 /help in a group queue only a few replies, and /stop clears them", a
 t.test("commands past the bound are not run, and the chat is told once", async (t) => {
   const ann = skye.person();
   const sending = hold("sendMessage", ann);
-  for (let topic = 1; topic <= 50; topic++) await ann.in(ann, topic).send("/help");
+  for (let topic = 2; topic < 52; topic++) await ann.in(ann, topic).send("/help");
   for (let n = 0; n < 5; n++) await ann.send("/reset");
   sending.release();
   t.match((await ann.everything()).slice(50), { length: 1, 0: /skipped some/ });
+});
+
+t.test("the stop button of a draft leaves earlier answers that are still on their way", async (t) => {
+  const ann = skye.person();
+  const sending = hold("sendMessage", ann);
+  for (const [index, text] of ["one", "two"].entries()) {
+    await ann.send(text);
+    await until(async () => (await unsent(ann)) === index + 1);
+  }
+  await skye.deliver({ stopped_message_generation: { chat: ann.chat, draft_id: 1 } });
+  sending.release();
+  t.same((await ann.everything()).slice(0, 2), ["echo: one", "echo: two"]);
 });
 
 t.test("a member's /stop clears only their own replies", async (t) => {

@@ -56,9 +56,10 @@ export async function openBackends(basics: Basics): Promise<Backends> {
 }
 
 /** Drops what this process holds in memory of one scope, or of all. */
-export function forgetScope({ cache, connections }: Backends, scopeId?: number): void {
+export function forgetScope({ cache, connections, media }: Backends, scopeId?: number): void {
   cache.forget(scopeId);
   connections.forget(scopeId);
+  media.parser.forget();
 }
 
 export async function closeBackends({ sandbox, media, connections }: Backends): Promise<void> {

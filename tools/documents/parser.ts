@@ -31,6 +31,8 @@ export interface Parser {
   ): Promise<Value<Name>>;
   /** Starts a process now, so that it is ready when a download ends. */
   warm(this: void): void;
+  /** Ends the idle processes, whose memory still holds what they last read. */
+  forget(): void;
   close(): void;
 }
 
@@ -132,6 +134,9 @@ export function createParser(): Parser {
     },
     warm() {
       if (children.size === 0) rest(take());
+    },
+    forget() {
+      for (const child of idle.keys()) end(child);
     },
     close() {
       for (const child of children) end(child);

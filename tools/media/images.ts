@@ -7,6 +7,7 @@ import { defineTool, ToolError, type Tool, type ToolContext, type ToolResult } f
 import { COPIES_IN_A_REQUEST, MIB, type ByteBudget } from "../../lib/byte-budget.ts";
 import { dataOf, readAll, sliceOf, type FileData } from "../../lib/file-data.ts";
 import type { Spools } from "../../lib/spool.ts";
+import type { Turnstile } from "../../lib/turnstile.ts";
 import type { Parser } from "../documents/parser.ts";
 import type { Picture } from "../documents/picture.ts";
 import { MAX_READ_BYTES } from "../documents/reader.ts";
@@ -27,6 +28,7 @@ export interface ImageNeeds {
   outgoing: OutgoingFiles;
   bytes: ByteBudget;
   spools: Spools;
+  serviceCalls: Turnstile;
   settings: Pick<ToolSettings, "web">;
 }
 
@@ -46,6 +48,7 @@ export function imageTools(endpoint: Endpoint, needs: ImageNeeds): Tool[] {
   }
 
   async function deliver(drawing: Drawing, { claim, signal }: ToolContext): Promise<ToolResult> {
+    using _turn = await needs.serviceCalls.enter(claim.scope_id, 1, signal);
     const { bytes, type, tokens } = await paint(drawing, signal).catch((error: unknown) => {
       signal.throwIfAborted();
       throw explain(error);

@@ -1,4 +1,5 @@
 import type { Tool } from "../../agent/tool.ts";
+import { createTurnstile } from "../../lib/turnstile.ts";
 import { createParser, type Parser } from "../documents/parser.ts";
 import { createReader, type Reader, type ReaderNeeds } from "../documents/reader.ts";
 import type { ToolSettings } from "../settings.ts";
@@ -12,16 +13,20 @@ export interface Media extends Reader {
 }
 
 export function createMedia(
-  needs: Omit<ImageNeeds, "parser"> & { settings: Pick<ToolSettings, "media"> } & ReaderNeeds,
+  needs: Omit<ImageNeeds, "parser" | "serviceCalls"> & {
+    settings: Pick<ToolSettings, "media">;
+  } & ReaderNeeds,
 ): Media {
   const { image, speech, voice } = needs.settings.media;
   const parser = createParser();
+  // A service's answer is held whole. It can take minutes, for which the byte budget should not be tied up.
+  const serviceCalls = createTurnstile({ capacity: 16, perChat: 6 });
   return {
     ...createReader(parser, needs),
     parser,
     tools: [
-      ...(speech ? [voiceTool(speech, voice, { ...needs, parser })] : []),
-      ...(image ? imageTools(image, { ...needs, parser }) : []),
+      ...(speech ? [voiceTool(speech, voice, { ...needs, parser, serviceCalls })] : []),
+      ...(image ? imageTools(image, { ...needs, parser, serviceCalls }) : []),
     ],
     close: async () => parser.close(),
   };

@@ -5,6 +5,7 @@ import { classify } from "../../agent/model-error.ts";
 import { defineTool, type Tool, type ToolContext } from "../../agent/tool.ts";
 import type { Parcel } from "../../db/outbox.ts";
 import { dataOf } from "../../lib/file-data.ts";
+import type { Turnstile } from "../../lib/turnstile.ts";
 import type { Parser } from "../documents/parser.ts";
 import type { OutgoingFiles } from "../outgoing-files.ts";
 import { finalFlag } from "../sending.ts";
@@ -29,12 +30,13 @@ function noteEnd(text: string): number {
 export function voiceTool(
   endpoint: Endpoint,
   voice: string,
-  needs: { parser: Parser; outgoing: OutgoingFiles; log: Logger },
+  needs: { parser: Parser; outgoing: OutgoingFiles; serviceCalls: Turnstile; log: Logger },
 ): Tool {
   const speak = createSpeaker(endpoint, voice);
   const written = (text: string): Parcel => ({ kind: "markdown", text, noPreview: true });
 
   async function record(text: string, { scope, claim, signal }: ToolContext): Promise<[Parcel, number]> {
+    using _turn = await needs.serviceCalls.enter(scope.id, 1, signal);
     let spent = 0;
     try {
       const { type, bytes: audio, tokens } = await speak(text, signal);

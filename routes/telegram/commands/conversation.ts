@@ -24,7 +24,11 @@ const words = catalogue({
   },
 });
 
-export async function stopTurn({ tx, place, actor, senderId, language }: Visit): Promise<Response> {
+/** A draft's button stops the work. `/stop` also `cancelsUnsent`, which is how a flood is ended. */
+export async function stopTurn(
+  { tx, place, actor, senderId, language }: Visit,
+  cancelsUnsent = false,
+): Promise<Response> {
   const { scopeId, topic } = place;
   const stopsAll = await may(actor, "stopOthers");
   const voided =
@@ -32,7 +36,7 @@ export async function stopTurn({ tx, place, actor, senderId, language }: Visit):
     (await voidJobs(tx, scopeId, { topic, origins: ["person"], senderId: stopsAll ? undefined : senderId })) +
     // An automation that has not begun is not what anyone is looking at, so it keeps its place.
     (stopsAll ? await voidJobs(tx, scopeId, { topic, origins: ["automation"], state: "running" }) : 0) +
-    (await cancelUnsent(tx, place, stopsAll ? undefined : senderId));
+    (cancelsUnsent ? await cancelUnsent(tx, place, stopsAll ? undefined : senderId) : 0);
   return { text: words[language][voided > 0 ? "stopped" : (await hasJobs(tx, place)) ? "notYours" : "idle"] };
 }
 
@@ -52,7 +56,7 @@ export const retry: Command = {
 export const stop: Command = {
   name: "stop",
   about: { en: "Stop what I am doing", ru: "Остановить работу" },
-  run: stopTurn,
+  run: (visit) => stopTurn(visit, true),
 };
 
 export const reset: Command = {
