@@ -66,7 +66,7 @@ export interface Tool {
    * `external` runs at most once. `send` only queues: a note first in its step, any other message last.
    */
   effect: "read" | "database" | "external" | "send";
-  /** For a `read` that also writes a file: it runs by itself, after the calls before it and before the rest. */
+  /** For a `read` that writes a file, or is heavy: it runs by itself, after the calls before it and before the rest. */
   keepsOrder?(args: Record<string, unknown>): boolean;
   /** Its success tells the model nothing, so a final message may go out in the same step. */
   acknowledges?: boolean;

@@ -40,6 +40,7 @@ export type Connection = Pick<
 
 export interface Usable extends Pick<Connection, "id" | "name" | "listed_at"> {
   toolCount: number;
+  listBytes: number;
   ownerId: number;
   ownerName: string;
 }
@@ -49,7 +50,8 @@ export const SIGN_IN_MINUTES = 15;
 /** A person's own connections, or those shared with a group by people who are not banned. */
 export async function usableConnections(db: Db, scopeId: number): Promise<Usable[]> {
   const { rows } = await sql<Usable>`
-    select c.id, name, tool_count as "toolCount", listed_at, owner.chat_id as "ownerId", owner.title as "ownerName"
+    select c.id, name, tool_count as "toolCount", octet_length(tools::text) as "listBytes", listed_at,
+      owner.chat_id as "ownerId", owner.title as "ownerName"
     from connections c join scopes owner on owner.id = c.scope_id
     where c.id = any(array(select id from connections where scope_id = ${scopeId}
       union all select connection_id from connection_shares where scope_id = ${scopeId}))

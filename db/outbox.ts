@@ -32,7 +32,7 @@ export type Delivery = Selectable<Schema["outbox"]> &
   Pick<
     Selectable<Schema["scopes"]>,
     "chat_id" | "language" | "telegram_language" | "timezone" | "quiet_until"
-  > & { more: boolean; file_size: number | null };
+  > & { more: boolean; file_size: number | null; follows_trouble: boolean };
 
 /** `address` selects scope_id, topic, job_id, background and reply_to. */
 export function insertParcels(
@@ -64,6 +64,8 @@ export async function nextDelivery(db: Db, scopeId: number): Promise<Delivery | 
   const { rows } = await sql<Delivery>`
     select o.*, s.chat_id, s.language, s.telegram_language, s.timezone, s.quiet_until,
       (select size from queued_files where id = o.file_id) as file_size,
+      o.file_id is not null and exists (
+        select from outbox where scope_id = o.scope_id and retry_at is not null) as follows_trouble,
       exists (select from outbox where scope_id = o.scope_id and failure is null and id <> o.id) as more
     from outbox o join scopes s on s.id = o.scope_id
     where o.scope_id = ${scopeId} and ${isDue} order by failure is not null, background, o.id limit 1`.execute(

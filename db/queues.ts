@@ -30,12 +30,20 @@ export async function isBusy(db: Db, scopeId: number): Promise<boolean> {
   return jobs + outbox > 0;
 }
 
+const isExportPart = sql`item->>'name' like 'skye-export%'`;
+
 /** Whether an export is being made, or is still on its way to the chat. */
 export async function isExporting(db: Db, scopeId: number): Promise<boolean> {
   const { rows } = await sql`
     select from jobs where scope_id = ${scopeId} and state in ('waiting', 'running') and kind = 'export'
-    union all select from outbox where scope_id = ${scopeId} and (failure is null or retry_at is not null)
-      and item->>'name' like 'skye-export%'
+    union all select from outbox where scope_id = ${scopeId} and failure is null and ${isExportPart}
     limit 1`.execute(db);
   return rows.length > 0;
+}
+
+/** A new export replaces the parts of an earlier one that did not get through. */
+export async function dropFailedExport(db: Db, scopeId: number): Promise<void> {
+  await sql`delete from outbox where scope_id = ${scopeId} and failure is not null and ${isExportPart}`.execute(
+    db,
+  );
 }

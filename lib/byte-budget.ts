@@ -2,7 +2,10 @@ import { createTurnstile } from "./turnstile.ts";
 
 /** The process's one limit on bytes in flight. */
 export interface ByteBudget {
-  /** Waits until the chat may hold this much in memory. A holder never asks for more, or two could deadlock. */
+  /**
+   * Waits until the chat may hold this much in memory. To rule out deadlocks, a holder asks for no more,
+   * except that the holder of a heavy share may ask for a light one.
+   */
   take(scopeId: number, bytes: number, signal?: AbortSignal): Promise<Disposable>;
 }
 

@@ -28,8 +28,14 @@ const MAX_FAILURES = 7;
 /** For tries that fail slowly. */
 const MAX_FAILING_MS = 55_000;
 
-function keepsFailing({ failure }: Delivery, failures: number, failingMs: number): boolean {
-  return failure !== null || failures >= MAX_FAILURES || (failures > 1 && failingMs > MAX_FAILING_MS);
+function keepsFailing(
+  { failure, item, follows_trouble }: Delivery,
+  failures: number,
+  failingMs: number,
+): boolean {
+  // Once one file has stepped aside, those behind it are not given as long each.
+  const tries = failure !== null ? 1 : item.kind === "file" && follows_trouble ? 2 : MAX_FAILURES;
+  return failures >= tries || (failures > 1 && failingMs > MAX_FAILING_MS);
 }
 
 export function createDeliverer(settings: DeliverySettings, session: Session): Deliverer {

@@ -1,6 +1,7 @@
 import { deleteExpired } from "../db/expiry.ts";
 import { enqueue } from "../db/outbox.ts";
 import { dropAbandonedFiles } from "../db/queued-files.ts";
+import { readQueues } from "../db/queues.ts";
 import { scopeById } from "../db/scopes.ts";
 import { forgetSize, markWarned, measuredScopes, recordSize, totalSize, warnedAt } from "../db/workspaces.ts";
 import type { Edge } from "../routes/edge.ts";
@@ -30,6 +31,11 @@ async function tend(edge: Edge, scopeId: number): Promise<void> {
   const usedAt = await workspaces.usedAt(scopeId);
   if (usedAt === undefined) return forgetSize(db, scopeId);
   const verdict = await verdictOn(edge, scopeId, usedAt);
+  if (verdict.kind === "warned" || verdict.kind === "delete") {
+    // A notice's time runs from when the chat has it.
+    if ((await readQueues(db, scopeId)).outbox > 0) return markWarned(db, scopeId, new Date());
+  }
+  if (verdict.kind === "warned") return;
   if (verdict.kind === "delete") return workspaces.remove(scopeId);
   const { bytes, entries } = await workspaces.survey(scopeId);
   // An empty one is not worth a message.

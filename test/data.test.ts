@@ -59,7 +59,7 @@ t.test("every table is accounted for, and none that names a scope is passed over
 t.test("/export holds all of one's own, and no credential or other's data", async (t) => {
   symlinkSync(join(skye.dataDir, "secret"), join(await skye.workspaceOf(ann), "link"));
   const files = unzipSync((await ann.ask("/export")).file.bytes);
-  t.match((await ann.next()).text, /Left out of the workspace: 1\..*\nlink$/);
+  t.match((await ann.next()).text, /Left out of the workspace: 1\..*\nlink\n/);
   const text = Object.values(files)
     .map((bytes) => String(Buffer.from(bytes)))
     .join("\n");

@@ -39,7 +39,7 @@ t.test("a workspace goes only after its full notice", async (t) => {
     expiryVerdict({ now: now * DAY_MS, usedAt: 0, warnedAt: warnedAt && warnedAt * DAY_MS, ttlDays });
   t.same(verdict(22), { kind: "keep" });
   t.same(verdict(23), { kind: "warn", deleteAt: 30 * DAY_MS });
-  t.same(verdict(29, 23), { kind: "keep" });
+  t.same(verdict(29, 23), { kind: "warned" });
   t.same(verdict(30, 23), { kind: "delete" });
   t.same(verdict(400), { kind: "warn", deleteAt: 407 * DAY_MS }, "after downtime or a jump of the clock");
   t.same(
@@ -74,6 +74,21 @@ t.test("an idle chat gets one notice, and can keep or export its files", async (
     [keeps, exports, silent].map((who) => who.hasFiles()),
     [true, true, false],
   );
+});
+
+t.test("files outlast a notice that has not arrived, and a press that comes too late says so", async (t) => {
+  const ann = await idleFor(31);
+  skye.telegram.intercept = (_method, { chat_id }) => (chat_id === ann.id ? { status: 502 } : undefined);
+  await sweep();
+  await weekPasses();
+  await sweep();
+  t.ok(ann.hasFiles());
+  skye.telegram.intercept = undefined;
+  const notice = await ann.next();
+  await skye.settled();
+  await weekPasses();
+  await sweep();
+  t.match((await ann.press(notice, "Keep")).text, "already been deleted");
 });
 
 t.test("with a time to live of 0, nothing expires", async (t) => {

@@ -35,17 +35,18 @@ t.test("notes beside a chain of 70 folders are exported, and what was left out i
   const { files, text } = await exportOf(ann);
   for (const [path, content] of Object.entries(notes)) t.equal(textOf(files[`workspace/${path}`]), content);
   t.equal(textOf(files[`workspace/${"d/".repeat(50)}ok.txt`]), "ok");
-  t.match(text, "Left out of the workspace: 2");
+  t.match(text, "Left out of the workspace: 1");
+  t.equal(textOf(files["workspace/caf%E9"]), "Latin-1");
   t.notMatch(text, "all that I hold");
-  t.equal(textOf(files["left-out.txt"]), `caf\ufffd\n${"d/".repeat(65)}\n`);
-  t.match((await ann.ask("/workspace")).text, /Files: 22\.[^]*Not listed: 2/);
+  t.equal(textOf(files["left-out.txt"]), `${"d/".repeat(65)}\n`);
+  t.match((await ann.ask("/workspace")).text, /Files: 23\.[^]*Not listed: 1/);
 });
 
 t.test("awkward names and empty files each come out as a file of their own", async (t) => {
   const ann = skye.person();
   const planted = {
     "a\\b": "1",
-    a_b: "2",
+    "a%5Cb": "2",
     "C:x": "3",
     "..x": "4",
     "отчёт 📎.txt": "5",

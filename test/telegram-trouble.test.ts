@@ -45,6 +45,23 @@ for (const [retry_after, count] of [
   );
 }
 
+t.test("a file that is temporarily unavailable, or comes cut short, is asked for again", async (t) => {
+  const ann = skye.person();
+  const message = ann.document("a.txt", "the whole of it");
+  const file = telegram.files.get(message.document.file_id);
+  const whole = file.bytes;
+  failFile(message, (n) => {
+    file.served = n === 2 ? whole.subarray(0, 3) : whole;
+    return (
+      n === 1 && {
+        status: 400,
+        description: "Bad Request: wrong file_id or the file is temporarily unavailable",
+      }
+    );
+  });
+  t.match((await ann.ask(message)).text, "the whole of it");
+});
+
 t.test("a file that alone cannot be downloaded ends in one notice, and the chat goes on", async (t) => {
   const ann = skye.person();
   const message = ann.document("a.txt", "lost words");

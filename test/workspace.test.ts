@@ -94,7 +94,7 @@ t.test("a folder swapped for a link during reads never leads outside", async (t)
   }
   await symlink(outside, join(root, "link"));
   async function read() {
-    await using file = await openInside(root, "d/file", 100);
+    await using file = await openInside(root, { path: "d/file" }, 100);
     return String(await readAll(file));
   }
   const seen = new Set();

@@ -1,7 +1,8 @@
 import { posix } from "node:path";
 import { z } from "zod";
-import { defineTool, ToolError, type Tool } from "../agent/tool.ts";
+import { defineTool, ToolError, type Tool, type ToolContext } from "../agent/tool.ts";
 import { dataOf } from "../lib/file-data.ts";
+import type { TextCache } from "./cache.ts";
 import { MAX_READ_BYTES, type Reader } from "./documents/reader.ts";
 import { offsetArgument, page } from "./paging.ts";
 import type { Workspaces } from "./workspace/index.ts";
@@ -17,18 +18,35 @@ function listingOf({ files, others }: Survey): string {
   ].join("\n");
 }
 
-export function fileTools({ workspaces, media }: { workspaces: Workspaces; media: Reader }): Tool[] {
+const isRoot = (path: unknown) => typeof path === "string" && posix.resolve(MOUNT, path) === MOUNT;
+
+export function fileTools({
+  workspaces,
+  media,
+  cache,
+}: {
+  workspaces: Workspaces;
+  media: Reader;
+  cache: TextCache;
+}): Tool[] {
+  /** A first page is always fresh; later ones in the turn come from the same walk, so that offsets hold. */
+  async function list(offset: number, { scope, claim, signal }: ToolContext): Promise<string> {
+    const key = `listing:${claim.id}`;
+    const listing = (offset > 0 && cache.get(scope.id, key)) || listingOf(await workspaces.survey(scope.id));
+    cache.set(scope.id, key, listing, signal);
+    return listing ? page("file", listing, offset) : "The workspace is empty.";
+  }
+
   return [
     defineTool({
       name: "read_file",
       description: "Read a workspace file: text, PDF, docx or picture. Path . lists the files.",
       effect: "read",
       schema: z.object({ path: z.string(), offset: offsetArgument }),
-      async run({ path, offset }, { scope, signal }) {
-        if (posix.resolve(MOUNT, path) === MOUNT) {
-          const listing = listingOf(await workspaces.survey(scope.id));
-          return listing ? page("file", listing, offset) : "The workspace is empty.";
-        }
+      keepsOrder: ({ path }) => isRoot(path),
+      async run({ path, offset }, context) {
+        const { scope, signal } = context;
+        if (isRoot(path)) return list(offset, context);
         await using file = await workspaces.open(scope.id, path, MAX_READ_BYTES);
         if (file.size === 0) return "The file is empty.";
         const content = await media.read(scope.id, file, signal);

@@ -43,10 +43,12 @@ export class TelegramRefusal extends Fault {
 /** Telegram did not answer, failed, or asked us to wait. The same call may work later. */
 export class TelegramOutage extends Transient {
   readonly retryAfterMs: number;
+  readonly detail: string | number | undefined;
 
   constructor(method: string, detail: string | number | undefined, retryAfterMs = 0) {
     super(`Telegram is unavailable for ${method} (${detail ?? "no answer"})`);
     this.retryAfterMs = retryAfterMs;
+    this.detail = detail;
   }
 }
 
@@ -149,14 +151,20 @@ export function createTelegramClient(
       }
     },
     async *download(fileId, signal) {
-      const { file_path } = await call("getFile", { file_id: fileId }, { signal });
+      const { file_path, file_size = 0 } = await call("getFile", { file_id: fileId }, { signal });
       let response: Response | undefined;
       try {
         response = await fetch(`${apiRoot}/file/bot${token}/${file_path}`, {
           signal: AbortSignal.any([signal, AbortSignal.timeout(DOWNLOAD_TIMEOUT_MS)]),
         });
-        if (response.ok) return yield* response.body ?? [];
-        await response.body?.cancel();
+        let size = 0;
+        for await (const chunk of response.body ?? []) {
+          if (!response.ok) break;
+          size += chunk.length;
+          yield chunk;
+        }
+        // A body without a declared length looks whole wherever it is cut.
+        if (response.ok && size >= file_size) return;
       } catch {
         signal.throwIfAborted();
       }

@@ -8,6 +8,8 @@ import { backoffMs, TelegramOutage, TelegramRefusal } from "./client.ts";
 
 /** How long one file may hold up its chat while the rest of Telegram works. */
 const PATIENCE_MS = 120_000;
+/** A file that Telegram does not have may turn up within seconds, but seldom later. */
+const TRIES_FOR_MISSING = 6;
 
 async function tryOnce(edge: Edge, scopeId: number, fileId: string, signal: AbortSignal): Promise<OpenFile> {
   using _share = await edge.bytes.take(scopeId, STREAM_BYTES, signal);
@@ -26,11 +28,13 @@ export async function fetchFile(
     try {
       return await tryOnce(edge, scopeId, fileId, signal);
     } catch (error) {
-      if (error instanceof TelegramRefusal) return error.says(/too big/i) ? "tooBig" : "gone";
-      if (!(error instanceof TelegramOutage)) throw error;
+      if (!(error instanceof TelegramOutage || error instanceof TelegramRefusal)) throw error;
+      const isRefusal = error instanceof TelegramRefusal;
+      if (isRefusal && !error.says(/temporarily/i)) return error.says(/too big/i) ? "tooBig" : "gone";
+      if ((isRefusal || error.detail === 404) && failures >= TRIES_FOR_MISSING) return "gone";
       const waitMs = backoffMs(failures, error);
       if (performance.now() + waitMs > deadline) {
-        if (error.retryAfterMs > 0) throw error;
+        if (!isRefusal && error.retryAfterMs > 0) throw error;
         // If this goes through, the fault is the file's own.
         await edge.telegram.call("getMe", undefined, { signal });
         return "gone";

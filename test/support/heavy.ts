@@ -51,40 +51,47 @@ const RESULTS = {
   }),
 };
 
-/** An MCP server with one read-only tool for each of `RESULTS`. `/events` answers as a stream, `/json` whole. */
-export async function startHeavyMcp(t, bytes) {
-  const results = Object.fromEntries(
-    Object.entries(RESULTS).map(([name, make]) => [name, Buffer.from(JSON.stringify(make(bytes)))]),
-  );
-  const tools = Object.keys(results).map((name) => ({
+/** An MCP server with read-only tools. `answer` gives a call's content type and then the pieces of its body. */
+export async function serveMcp(t, names, answer, description = "") {
+  const tools = names.map((name) => ({
     name,
-    inputSchema: { type: "object", properties: { n: { type: "number" } } },
+    description,
+    inputSchema: { type: "object", properties: { n: { type: "number", description } } },
     annotations: { readOnlyHint: true },
   }));
   const server = await serve(async (request, response, body) => {
     if (request.method !== "POST") return response.writeHead(405).end();
     const { id, method, params } = JSON.parse(body);
-    const answer = (result) => sendJson(response, 200, { jsonrpc: "2.0", id, result });
+    const send = (result) => sendJson(response, 200, { jsonrpc: "2.0", id, result });
     if (id === undefined) return response.writeHead(202).end();
-    if (method === "tools/list") return answer({ tools });
+    if (method === "tools/list") return send({ tools });
     if (method === "initialize") {
       const { protocolVersion } = params;
-      return answer({
+      return send({
         protocolVersion,
         capabilities: { tools: {} },
         serverInfo: { name: "heavy", version: "1" },
       });
     }
-    const isStream = request.url === "/events";
-    response.writeHead(200, { "content-type": isStream ? "text/event-stream" : "application/json" });
-    response.write(
-      `${isStream ? ": hello\r\n\r\nevent: message\r\ndata: " : ""}{"jsonrpc":"2.0","id":${id},"result":`,
-    );
-    response.write(results[params.name]);
-    response.end(isStream ? "}\r\n\r\n" : "}");
+    const [type, ...pieces] = answer(params.name, id, request.url);
+    response.writeHead(200, { "content-type": type });
+    for (const piece of pieces) response.write(piece);
+    response.end();
   });
   t.teardown(() => server.close());
-  return { ...server, host: `127.0.0.1:${server.port}`, results };
+  return { ...server, host: `127.0.0.1:${server.port}` };
+}
+
+/** One tool for each of `RESULTS`. `/events` answers as a stream, and `/json` whole. */
+export function startHeavyMcp(t, bytes) {
+  const results = Object.fromEntries(
+    Object.entries(RESULTS).map(([name, make]) => [name, Buffer.from(JSON.stringify(make(bytes)))]),
+  );
+  return serveMcp(t, Object.keys(results), (name, id, path) => {
+    const message = [`{"jsonrpc":"2.0","id":${id},"result":`, results[name], "}"];
+    if (path === "/json") return ["application/json", ...message];
+    return ["text/event-stream", ": hello\r\n\r\nevent: message\r\ndata: ", ...message, "\r\n\r\n"];
+  });
 }
 
 /** The most memory that a process has held so far. Linux only. */

@@ -196,7 +196,7 @@ export async function startTelegram() {
       return sendJson(response, 401, { ok: false, error_code: 401, description: "Unauthorized" });
     if (download) {
       const file = [...telegram.files.values()].find(({ file_path }) => file_path === decodeURI(method));
-      return response.writeHead(file ? 200 : 404).end(file?.bytes);
+      return response.writeHead(file ? 200 : 404).end(file?.served ?? file?.bytes);
     }
     const payload = await readPayload(request, body);
     telegram.calls.push({ method, payload, at: Date.now() });

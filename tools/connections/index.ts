@@ -1,5 +1,4 @@
 /** Connections' tools as ordinary function tools. Building them reads the cached lists and opens nothing. */
-import { LRUCache } from "lru-cache";
 import {
   ToolError,
   type Tool,
@@ -8,7 +7,7 @@ import {
   type ToolSource,
 } from "../../agent/tool.ts";
 import { addApproval, standingApprovals, type ApprovalRequest } from "../../db/approvals.ts";
-import { credentialsOf, toolsOf, updateConnection, usableConnections } from "../../db/connections.ts";
+import { credentialsOf, updateConnection, usableConnections } from "../../db/connections.ts";
 import type { ServerTool, Usable } from "../../db/connections.ts";
 import { json } from "../../db/database.ts";
 import { notice } from "../../db/notices.ts";
@@ -18,6 +17,7 @@ import type { Backends } from "../index.ts";
 import { createGuardedFetch } from "../web/guarded-fetch.ts";
 import { addressOf, openCredentials, sealCredentials, secretsIn, type Keeper } from "./credentials.ts";
 import { ConnectionError } from "./errors.ts";
+import { createToolLists } from "./lists.ts";
 import type { Link } from "./mcp.ts";
 import { operatorServers } from "./operator.ts";
 import { createPool, NO_SCOPE } from "./pool.ts";
@@ -39,7 +39,6 @@ export interface Connections {
   close(): Promise<void>;
 }
 
-const CACHED_LISTS_LENGTH = 8_000_000;
 const RELIST_MS = 3600_000;
 /** More than this could not be read before a press. */
 const MAX_ARGUMENTS_LENGTH = 12_000;
@@ -50,17 +49,11 @@ export async function openConnections(
   const { db, log, vault, settings, workspaces } = needs;
   const large = { parser: needs.media.parser, spools: needs.spools };
   const pool = createPool(large);
-  const lists = new LRUCache<string, ServerTool[]>({
-    maxSize: CACHED_LISTS_LENGTH,
-    sizeCalculation: (tools) => JSON.stringify(tools).length,
-  });
+  const lists = createToolLists(db);
   const guardedFetch = createGuardedFetch(settings.web.allowedPrivateHosts);
   const provided = await operatorServers(settings.mcpConfig, pool, log);
 
-  async function personalServer({ id, name, ownerId, listed_at }: Usable): Promise<Server> {
-    const version = `${id}:${listed_at.getTime()}`;
-    const tools = lists.get(version) ?? (await toolsOf(db, id));
-    if (!lists.has(version)) lists.set(version, tools);
+  function personalServer({ id, name, ownerId, listed_at }: Usable, tools: ServerTool[]): Server {
     // Read afresh each time, since any process may have refreshed the tokens.
     const keeper: Keeper = {
       async load() {
@@ -86,11 +79,19 @@ export async function openConnections(
     };
   }
 
-  async function serversOf(scope: Scope): Promise<Server[]> {
+  async function serversOf(context: ToolContext): Promise<Server[]> {
+    const own = context.holds.connections ? await usableConnections(db, context.scope.id) : [];
+    const tools = await lists.forTurn(own, context);
     return [
-      ...(await Promise.all((await usableConnections(db, scope.id)).map(personalServer))),
-      ...(await provided(scope)),
+      ...own.map((one, index) => personalServer(one, tools[index]!)),
+      ...(await provided(context.scope)),
     ];
+  }
+
+  /** Without its tools. */
+  async function findServer(scope: Scope, key: string): Promise<Server | undefined> {
+    const own = (await usableConnections(db, scope.id)).map((one) => personalServer(one, []));
+    return [...own, ...(await provided(scope))].find((server) => server.key === key);
   }
 
   async function call(
@@ -100,7 +101,7 @@ export async function openConnections(
     { scope, actor, claim, signal }: ToolContext,
   ): Promise<ToolResult> {
     // Looked up again, because sharing may have ended since the turn began. Telegram hides some departures.
-    const server = (await serversOf(scope)).find((candidate) => candidate.key === key);
+    const server = await findServer(scope, key);
     if (!server || (server.ownerId && !(await actor.isAmongMembers(server.ownerId))))
       throw new ConnectionError("withdrawn");
     const use = <T>(task: (link: Link) => Promise<T>) => pool.use(server, scope.id, task);
@@ -185,12 +186,11 @@ export async function openConnections(
     forget(scopeId) {
       pool.forget(scopeId);
       // They are kept by connection, and are cheap to read again.
-      lists.clear();
+      lists.forget();
     },
-    async tools({ scope, limits, holds }) {
-      const servers = (await (holds.connections ? serversOf : provided)(scope)).filter(
-        ({ tools }) => tools.length > 0,
-      );
+    async tools(context) {
+      const { scope, limits } = context;
+      const servers = (await serversOf(context)).filter(({ tools }) => tools.length > 0);
       if (servers.length === 0) return [];
       const standing = limits.trigger === "hook" ? [] : await standingApprovals(db, scope.id);
       const tools = servers.flatMap((server) =>

@@ -1,9 +1,9 @@
 /** Keeps a server's large messages out of Skye's memory: they go to disk, and the SDK reads a small stand-in. */
 import { randomUUID } from "node:crypto";
+import { ToolError } from "../../agent/tool.ts";
 import { chunksOf, headOf, readAll, type OpenFile } from "../../lib/file-data.ts";
 import type { Spool, Spools } from "../../lib/spool.ts";
 import type { Parser } from "../documents/parser.ts";
-import { ConnectionError } from "./errors.ts";
 import type { Layout } from "./flatten.ts";
 
 /** A tool's result. Whoever gets it closes it. */
@@ -13,8 +13,8 @@ export interface FlatResult {
 }
 
 export interface LargeMessages {
-  /** For a response's body on its way to the SDK. */
-  filterFor(contentType: string): TransformStream<Uint8Array, Uint8Array>;
+  /** For a response's body on its way to the SDK. `requestId` names the request that it answers, if any. */
+  filterFor(contentType: string, requestId?: number): TransformStream<Uint8Array, Uint8Array>;
   /** Whether a message has arrived and waits for a parser, which is no delay of the server's. */
   isBusy(): boolean;
   /** The result that a stand-in's ticket names. */
@@ -32,6 +32,8 @@ const MAX_MESSAGE_BYTES = 32 * 2 ** 20;
 const SMALL_BYTES = 2 ** 17;
 /** A result that nobody waits for any more is closed after this. */
 const UNCLAIMED_MS = 20_000;
+/** The code of the error that stands in for an answer that could not be read. */
+export const UNREAD = -32099;
 const EVENT_END = /\n\r?\n|\r\r/g;
 
 /** Cuts a stream's chunks after each blank line, which is where an event ends. */
@@ -47,6 +49,10 @@ function createEventCutter(): (chunk: Buffer) => { piece: Buffer; ends: boolean 
       ends: index < cuts.length - 1,
     }));
   };
+}
+
+function wrap(message: string, isEvent: boolean, eventId?: string): Buffer {
+  return Buffer.from(isEvent ? `${eventId ? `id: ${eventId}\n` : ""}data: ${message}\n\n` : message);
 }
 
 export function createLargeMessages({ parser, spools, scopeId }: LargeMessageNeeds): LargeMessages {
@@ -73,17 +79,16 @@ export function createLargeMessages({ parser, spools, scopeId }: LargeMessageNee
           for await (const chunk of chunksOf(output)) await bytes.append(chunk);
         },
       })
-      .catch(() => Promise.reject(new ConnectionError("tooLarge")))
       .finally(() => slimming--);
     if (layout) {
       cleanup.move();
       results.set(ticket, { layout, bytes });
       setTimeout(() => void redeem(ticket)?.bytes[Symbol.asyncDispose](), UNCLAIMED_MS).unref();
     }
-    return Buffer.from(isEvent ? `${eventId ? `id: ${eventId}\n` : ""}data: ${message}\n\n` : message);
+    return wrap(message, isEvent, eventId);
   }
 
-  function filterFor(contentType: string): TransformStream<Uint8Array, Uint8Array> {
+  function filterFor(contentType: string, requestId?: number): TransformStream<Uint8Array, Uint8Array> {
     const isEvents = /event-stream/i.test(contentType);
     const cut = isEvents ? createEventCutter() : (piece: Buffer) => [{ piece, ends: false }];
     let message = spools.create(scopeId);
@@ -98,20 +103,31 @@ export function createLargeMessages({ parser, spools, scopeId }: LargeMessageNee
       return await (isMessage ? slim(whole, isEvents) : headOf(whole, SMALL_BYTES));
     }
 
+    /** The SDK would only wait on after a broken stream, so the request is answered with the reason. */
+    async function giveUp(error: unknown, out: TransformStreamDefaultController<Uint8Array>): Promise<void> {
+      await discard();
+      if (requestId === undefined || !(error instanceof ToolError)) throw error;
+      const reason = { code: UNREAD, message: `The server's answer was not read. ${error.message}` };
+      out.enqueue(wrap(JSON.stringify({ jsonrpc: "2.0", id: requestId, error: reason }), isEvents));
+      out.terminate();
+    }
+
+    async function take(chunk: Uint8Array, out: TransformStreamDefaultController<Uint8Array>): Promise<void> {
+      for (const { piece, ends } of cut(Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length))) {
+        if (message.size + piece.length > MAX_MESSAGE_BYTES)
+          throw new ToolError(`It is too large: over ${MAX_MESSAGE_BYTES / 2 ** 20} MB.`);
+        await message.append(piece);
+        if (ends) out.enqueue(await finish());
+      }
+    }
+
     return new TransformStream({
-      async transform(chunk, out) {
-        try {
-          for (const { piece, ends } of cut(Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length))) {
-            if (message.size + piece.length > MAX_MESSAGE_BYTES) throw new ConnectionError("tooLarge");
-            await message.append(piece);
-            if (ends) out.enqueue(await finish());
-          }
-        } catch (error) {
-          await discard();
-          throw error;
-        }
-      },
-      flush: async (out) => out.enqueue(await finish()),
+      transform: (chunk, out) => take(chunk, out).catch((error: unknown) => giveUp(error, out)),
+      flush: (out) =>
+        finish().then(
+          (last) => out.enqueue(last),
+          (error: unknown) => giveUp(error, out),
+        ),
       cancel: discard,
     } as Transformer<Uint8Array, Uint8Array>);
   }

@@ -5,6 +5,7 @@ import { SSEClientTransport } from "@modelcontextprotocol/sdk/client/sse.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { OAuthError } from "@modelcontextprotocol/sdk/server/auth/errors.js";
+import type { RequestOptions } from "@modelcontextprotocol/sdk/shared/protocol.js";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import {
   CallToolResultSchema,
@@ -16,10 +17,10 @@ import { ToolListChangedNotificationSchema, type CallToolResult } from "@modelco
 import type { ServerTool } from "../../db/connections.ts";
 import { dataOf } from "../../lib/file-data.ts";
 import { FetchRefusal } from "../web/guarded-fetch.ts";
-import { callDeadline } from "./deadline.ts";
+import { requestDeadline } from "./deadline.ts";
 import { ConnectionError, type Reason } from "./errors.ts";
 import { flatten } from "./flatten.ts";
-import { createLargeMessages, type FlatResult } from "./large-messages.ts";
+import { createLargeMessages, UNREAD, type FlatResult } from "./large-messages.ts";
 import type { LargeMessageNeeds, LargeMessages } from "./large-messages.ts";
 import { portableTool } from "./portable.ts";
 import { TICKET } from "./slimming.ts";
@@ -41,8 +42,9 @@ export interface Link {
 }
 
 const CONNECT_TIMEOUT_MS = 20_000;
-/** The SDK's own timer cannot be paused, so a call keeps its own time. */
+/** The SDK's own timer cannot be paused, so a request keeps its own time. */
 const NO_TIMEOUT_MS = 2 ** 31 - 1;
+const CALL_TIMEOUT_MS = 60_000;
 const MAX_PAGES = 100;
 const MAX_TOOLS = 1000;
 const MAX_LIST_LENGTH = 1_000_000;
@@ -59,6 +61,7 @@ function explain(error: unknown): ConnectionError {
   const status = statusOf(error);
   const reason = (): Reason => {
     if (error instanceof FetchRefusal) return "blocked";
+    if (error instanceof McpError && error.code === UNREAD) return "tooLarge";
     if (error instanceof UnauthorizedError || error instanceof OAuthError) return "signIn";
     if (status === 401 || status === 403 || /auth server|OAuth/i.test((error as Error).message))
       return "unauthorized";
@@ -75,6 +78,12 @@ function explain(error: unknown): ConnectionError {
   return new ConnectionError(reason(), status);
 }
 
+function requestIdOf({ body }: RequestInit = {}): number | undefined {
+  if (typeof body !== "string" || !body.startsWith("{")) return undefined;
+  const { id, method } = JSON.parse(body) as { id?: number; method?: string };
+  return method ? id : undefined;
+}
+
 /** Bounds each response. Only the long-lived event stream is left without a deadline. */
 function bounded(inner: typeof fetch, large: LargeMessages | undefined): typeof fetch {
   return async (input, init) => {
@@ -83,7 +92,7 @@ function bounded(inner: typeof fetch, large: LargeMessages | undefined): typeof 
       signal: init?.signal ?? AbortSignal.timeout(CONNECT_TIMEOUT_MS),
     });
     if (!response.body || !large) return response;
-    const filter = large.filterFor(response.headers.get("content-type") ?? "");
+    const filter = large.filterFor(response.headers.get("content-type") ?? "", requestIdOf(init));
     return new Response(response.body.pipeThrough(filter), response);
   };
 }
@@ -95,6 +104,20 @@ function flatResult(result: CallToolResult): FlatResult {
 
 async function open(transport: Transport, signal: AbortSignal, large?: LargeMessages): Promise<Link> {
   const client = new Client({ name: "Skye", version: "1" });
+
+  async function timed<T>(
+    maxSilentMs: number,
+    outer: AbortSignal | undefined,
+    request: (options: RequestOptions) => Promise<T>,
+  ): Promise<T> {
+    using deadline = requestDeadline(maxSilentMs, () => !!large?.isBusy(), outer);
+    try {
+      return await request({ signal: deadline.signal, timeout: NO_TIMEOUT_MS, onprogress: deadline.renew });
+    } catch (error) {
+      throw deadline.hasPassed() ? new ConnectionError("timeout") : error;
+    }
+  }
+
   const link: Link = {
     isOpen: true,
     toolsChanged: false,
@@ -107,12 +130,9 @@ async function open(transport: Transport, signal: AbortSignal, large?: LargeMess
         page === 0 || (cursor && page < MAX_PAGES && tools.size < MAX_TOOLS);
         page++
       ) {
-        const result = await client
-          .request({ method: "tools/list", params: { cursor } }, PaginatedResultSchema, {
-            signal,
-            timeout: CONNECT_TIMEOUT_MS,
-          })
-          .catch((error: unknown) => Promise.reject(explain(error)));
+        const result = await timed(CONNECT_TIMEOUT_MS, signal, (options) =>
+          client.request({ method: "tools/list", params: { cursor } }, PaginatedResultSchema, options),
+        ).catch((error: unknown) => Promise.reject(explain(error)));
         for (const tool of (Array.isArray(result.tools) ? result.tools.slice(0, MAX_TOOLS) : []).map(
           portableTool,
         )) {
@@ -126,21 +146,16 @@ async function open(transport: Transport, signal: AbortSignal, large?: LargeMess
         .filter((tool) => (left -= JSON.stringify(tool).length) >= 0);
     },
     async call(name, args, signal) {
-      using deadline = callDeadline(() => !!large?.isBusy());
-      const options = {
-        signal: AbortSignal.any([signal, deadline.signal]),
-        timeout: NO_TIMEOUT_MS,
-        onprogress: deadline.renew,
-      };
       try {
-        const result = await client.request(
-          { method: "tools/call", params: { name, arguments: args } },
-          CallToolResultSchema,
-          options,
+        const result = await timed(CALL_TIMEOUT_MS, signal, (options) =>
+          client.request(
+            { method: "tools/call", params: { name, arguments: args } },
+            CallToolResultSchema,
+            options,
+          ),
         );
         return large?.redeem(result._meta?.[TICKET]) ?? flatResult(result);
       } catch (error) {
-        if (deadline.signal.aborted) throw new ConnectionError("timeout");
         const ours: number[] = [ErrorCode.RequestTimeout, ErrorCode.ConnectionClosed];
         if (!(error instanceof McpError) || ours.includes(error.code)) throw explain(error);
         return flatResult({ isError: true, content: [{ type: "text", text: error.message }] });

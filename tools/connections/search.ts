@@ -1,4 +1,5 @@
 /** With many tools, the model gets only those that it has searched for. */
+import { setImmediate } from "node:timers/promises";
 import { z } from "zod";
 import { shorten, untrusted } from "../../agent/text.ts";
 import { defineTool, type Tool } from "../../agent/tool.ts";
@@ -6,6 +7,7 @@ import { defineTool, type Tool } from "../../agent/tool.ts";
 const MAX_SHOWN_TOOLS = 24;
 const MAX_SHOWN_BYTES = 16_000;
 const FOUND_AT_ONCE = 6;
+const TOOLS_AT_ONCE = 100;
 
 const wordsOf = (text: string) =>
   text
@@ -16,22 +18,24 @@ const stemOf = (word: string) => word.replace(/(?<=\p{L}{3})(ing|ies|es|ed|s|e|y
 const stemsOf = (text: string) => new Set(wordsOf(text).map(stemOf));
 
 /** Rare words count most, and a word in the name counts double. */
-function rank(tools: Tool[], query: string): Tool[] {
-  const scored = tools.map((tool) => ({
-    tool,
-    name: stemsOf(tool.name),
-    about: stemsOf(tool.description),
-    score: 0,
-  }));
-  for (const stem of stemsOf(query)) {
+async function rank(tools: Tool[], query: string): Promise<Tool[]> {
+  const wanted = stemsOf(query);
+  const scored: { tool: Tool; name: Set<string>; about: Set<string>; score: number }[] = [];
+  for (const [index, tool] of tools.entries()) {
+    // There can be thousands, and other chats must not wait for them all.
+    if (index % TOOLS_AT_ONCE === 0) await setImmediate();
+    const [name, about] = [
+      wanted.intersection(stemsOf(tool.name)),
+      wanted.intersection(stemsOf(tool.description)),
+    ];
+    if (name.size + about.size > 0) scored.push({ tool, name, about, score: 0 });
+  }
+  for (const stem of wanted) {
     const hits = scored.filter(({ name, about }) => name.has(stem) || about.has(stem));
     for (const hit of hits)
       hit.score += Math.log(1 + tools.length / hits.length) * (hit.name.has(stem) ? 2 : 1);
   }
-  return scored
-    .filter(({ score }) => score > 0)
-    .sort((a, b) => b.score - a.score)
-    .map(({ tool }) => tool);
+  return scored.sort((a, b) => b.score - a.score).map(({ tool }) => tool);
 }
 
 /** Returns few tools as they are, and many hidden behind a search tool, for one turn. */
@@ -47,7 +51,7 @@ export function searchable(tools: Tool[], serverNames: string[]): Tool[] {
     grant: "connections",
     schema: z.object({ query: z.string().min(1).max(300) }),
     async run({ query }) {
-      const matches = rank(tools, query);
+      const matches = await rank(tools, query);
       const found = matches.slice(0, FOUND_AT_ONCE);
       const more = matches.length - found.length;
       shown = [...new Set([...found, ...shown])].slice(0, MAX_SHOWN_TOOLS);

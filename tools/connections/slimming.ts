@@ -14,6 +14,14 @@ export interface Slimmed {
 export const TICKET = "skye/ticket";
 
 const MAX_MESSAGE_LENGTH = 3_000_000;
+const MAX_ERROR_LENGTH = 8000;
+
+interface Message {
+  method?: string;
+  params?: unknown;
+  result?: Record<string, unknown>;
+  error?: { code: number; message: string };
+}
 
 async function unwrap(text: string): Promise<{ data: string; id?: string }> {
   const { createParser } = await import("eventsource-parser");
@@ -26,20 +34,27 @@ export async function slimMessage(
   bytes: Buffer,
   { isEvent, ticket }: { isEvent: boolean; ticket: string },
 ): Promise<Slimmed> {
-  const { data, id: eventId } = isEvent ? await unwrap(bytes.toString()) : { data: bytes.toString() };
-  const message = JSON.parse(data) as { result?: Record<string, unknown> };
-  const { result } = message;
+  const text = new TextDecoder().decode(bytes);
+  const { data, id: eventId } = isEvent ? await unwrap(text) : { data: text };
+  const parsed = JSON.parse(data) as Message | Message[];
+  const message = Array.isArray(parsed) ? (parsed.find(({ method }) => !method) ?? {}) : parsed;
+  const { result, error, method } = message;
   let rest: Pick<Slimmed, "layout" | "output"> = { output: Buffer.alloc(0) };
   if (result && ("content" in result || "structuredContent" in result)) {
     const { CallToolResultSchema } = await import("@modelcontextprotocol/sdk/types.js");
     rest = flatten(CallToolResultSchema.parse(result));
     message.result = { content: [], _meta: { [TICKET]: ticket } };
+  } else if (error) {
+    message.error = { code: error.code, message: error.message.slice(0, MAX_ERROR_LENGTH) };
+  } else if (method) {
+    // Skye reads nothing of a log line, or of any other notification that is this long.
+    message.params = undefined;
   } else if (result && Array.isArray(result.tools)) {
     // Still more than a connection may keep.
     let left = MAX_MESSAGE_LENGTH * 0.9;
     result.tools = result.tools.filter((tool) => (left -= JSON.stringify(tool).length + 1) >= 0);
   }
   const slim = JSON.stringify(message);
-  if (slim.length > MAX_MESSAGE_LENGTH) throw new Fault("The message is too large.");
+  if (slim.length > MAX_MESSAGE_LENGTH) throw new Fault("It is too large.");
   return { message: slim, eventId, ...rest };
 }

@@ -7,6 +7,7 @@ import { listSkills, skillFiles } from "../../db/skills.ts";
 import { sliceOf, type OpenFile } from "../../lib/file-data.ts";
 import type { Spool } from "../../lib/spool.ts";
 import type { Workspaces } from "../workspace/index.ts";
+import type { Survey, WorkspaceFile } from "../workspace/survey.ts";
 
 export interface ExportEntry {
   path: string;
@@ -64,30 +65,29 @@ export async function storedEntries(
 }
 
 /** Adds to `leftOut` whatever cannot be exported: some of it now, and some when its entry is opened. */
-export async function workspaceEntries(
+export function workspaceEntries(
   workspaces: Workspaces,
   scopeId: number,
+  { files, others }: Survey,
   leftOut: Set<string>,
-): Promise<ExportEntry[]> {
-  await workspaces.settle(scopeId);
-  const { files, others } = await workspaces.survey(scopeId);
+): ExportEntry[] {
   for (const path of others) leftOut.add(path);
 
-  async function open(path: string, size: number): Promise<OpenFile | undefined> {
+  async function open(file: WorkspaceFile): Promise<OpenFile | undefined> {
     try {
-      return await workspaces.open(scopeId, path, size);
+      return await workspaces.open(scopeId, file, file.size);
     } catch (error) {
       if (!(error instanceof ToolError)) throw error;
-      leftOut.add(path);
+      leftOut.add(file.path);
     }
   }
 
   const entries: ExportEntry[] = [];
-  for (const { path, size } of files.sort((a, b) => (a.path < b.path ? -1 : 1))) {
+  for (const file of files.sort((a, b) => (a.path < b.path ? -1 : 1))) {
     // On Windows a backslash in a name would be a step out of the folder.
-    const safePath = `workspace/${path.replaceAll("\\", "%5C")}`;
-    if (size > MAX_FILE_BYTES) leftOut.add(path);
-    else entries.push({ path: safePath, size, open: () => open(path, size) });
+    const path = `workspace/${file.path.replaceAll("\\", "%5C")}`;
+    if (file.size > MAX_FILE_BYTES) leftOut.add(file.path);
+    else entries.push({ path, size: file.size, open: () => open(file) });
   }
   return entries;
 }

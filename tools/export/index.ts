@@ -4,6 +4,7 @@ import type { Scope } from "../../db/scopes.ts";
 import { MIB } from "../../lib/byte-budget.ts";
 import { dataOf, type OpenFile } from "../../lib/file-data.ts";
 import type { Backends } from "../index.ts";
+import { LONG_WALK, type Survey } from "../workspace/survey.ts";
 import { storedEntries, workspaceEntries, type ExportEntry } from "./entries.ts";
 import { divide, zipOf } from "./parts.ts";
 
@@ -21,6 +22,7 @@ export interface Export extends AsyncDisposable {
 export const LEFT_OUT_LIST = "left-out.txt";
 /** Rows and skills pass through memory. Taking this much also bounds the connections that exports use. */
 const READING_BYTES = 30 * MIB;
+const LONG_LIST_BYTES = 24 * MIB;
 const PACKING_BYTES = 4 * MIB;
 /** With a part's 45 MB this still fits Telegram's 50. */
 const MAX_LIST_BYTES = 4_000_000;
@@ -38,7 +40,18 @@ export async function openExport(
     using _share = await bytes.take(scope.id, READING_BYTES, signal);
     return await storedEntries(db, scope, spool, signal);
   }
-  const parts = divide([...(await readStored()), ...(await workspaceEntries(workspaces, scope.id, leftOut))]);
+
+  /** A long list of files stays in memory throughout. It is walked again once there is room for that. */
+  async function survey(): Promise<Survey> {
+    await workspaces.settle(scope.id);
+    const short = await workspaces.survey(scope.id).then((found) => found.entries <= LONG_WALK && found);
+    if (short) return short;
+    cleanup.use(await bytes.take(scope.id, LONG_LIST_BYTES, signal));
+    return workspaces.survey(scope.id);
+  }
+
+  const stored = await readStored();
+  const parts = divide([...stored, ...workspaceEntries(workspaces, scope.id, await survey(), leftOut)]);
   const fingerprint = createHash("sha256");
   for (const { path, size } of parts.flat()) fingerprint.update(`${size} ${path}\0`);
 

@@ -31,10 +31,21 @@ function piecesOf(whole: ExportEntry): ExportEntry[] {
   });
 }
 
+/** A piece's name, or an escaped one, may be another file's too. The first keeps it. */
+function withOwnPaths(entries: ExportEntry[]): ExportEntry[] {
+  const taken = new Set<string>();
+  return entries.map((entry) => {
+    let { path } = entry;
+    for (let copy = 2; taken.has(path); copy++) path = `${entry.path} (${copy})`;
+    taken.add(path);
+    return path === entry.path ? entry : { ...entry, path };
+  });
+}
+
 export function divide(entries: ExportEntry[]): ExportEntry[][] {
   const parts: ExportEntry[][] = [];
   let room = 0;
-  for (const entry of entries.flatMap(piecesOf)) {
+  for (const entry of withOwnPaths(entries.flatMap(piecesOf))) {
     const bytes = entry.size + 2 * Buffer.byteLength(entry.path) + ENTRY_OVERHEAD_BYTES;
     if (bytes > room || parts.at(-1)!.length >= PART_ENTRIES) {
       parts.push([]);

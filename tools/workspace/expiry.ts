@@ -1,7 +1,7 @@
 export const DAY_MS = 86_400_000;
 const NOTICE_MS = 7 * DAY_MS;
 
-export type Verdict = { kind: "keep" | "delete" } | { kind: "warn"; deleteAt: number };
+export type Verdict = { kind: "keep" | "warned" | "delete" } | { kind: "warn"; deleteAt: number };
 
 /**
  * What to do with a workspace. However long it has been idle, it goes only once the chat has had its full notice,
@@ -19,5 +19,5 @@ export function expiryVerdict(state: {
   const warnFrom = usedAt + lifeMs - noticeMs;
   if (ttlDays === 0 || now < warnFrom) return { kind: "keep" };
   if (warnedAt < warnFrom) return { kind: "warn", deleteAt: now + noticeMs };
-  return { kind: now >= warnedAt + noticeMs ? "delete" : "keep" };
+  return { kind: now >= warnedAt + noticeMs ? "delete" : "warned" };
 }

@@ -6,6 +6,7 @@ import { ToolError } from "../../agent/tool.ts";
 import { chunksOf, readRange, type FileData, type OpenFile } from "../../lib/file-data.ts";
 import { absent, codeOf, giveToOwner, openFolder, type Folder } from "./folder.ts";
 import { splitPath } from "./paths.ts";
+import type { Place } from "./survey.ts";
 
 const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK } = constants;
 
@@ -38,24 +39,30 @@ function refusal(path: string, error: unknown): unknown {
   return reason ? new ToolError(reason) : error;
 }
 
-/** The folder that holds `path`. Whatever is opened on the way joins `opened`. */
+/** The folder at the end of `folders`. Whatever is opened on the way joins `opened`. */
 async function folderOf(
   opened: AsyncDisposableStack,
   root: string,
-  path: string,
+  folders: (string | Buffer)[],
   create: boolean,
 ): Promise<Folder> {
   let folder = opened.use(await openFolder(Buffer.from(root), create));
-  for (const part of splitPath(path).folders) folder = opened.use(await openFolder(folder.at(part), create));
+  for (const part of folders) folder = opened.use(await openFolder(folder.at(part), create));
   return folder;
 }
 
-export async function openInside(root: string, path: string, maxBytes: number): Promise<StoredFile> {
-  const { name } = splitPath(path);
+export async function openInside(
+  root: string,
+  { path, exact }: Place,
+  maxBytes: number,
+): Promise<StoredFile> {
+  const parts = splitPath(exact ?? path);
+  const bytesOf = (part: string) => Buffer.from(part, exact ? "latin1" : "utf8");
+  const name = bytesOf(parts.name);
   await using opened = new AsyncDisposableStack();
   await using cleanup = new AsyncDisposableStack();
   try {
-    const folder = await folderOf(opened, root, path, false);
+    const folder = await folderOf(opened, root, parts.folders.map(bytesOf), false);
     // Without O_NONBLOCK, opening a pipe would wait for a writer.
     const file = cleanup.use(await open(folder.at(name), O_RDONLY | O_NOFOLLOW | O_NONBLOCK));
     const found = await file.stat();
@@ -84,11 +91,11 @@ export async function writeInside(
   { path, data, mode }: NewFile,
   fence: <T>(step: () => Promise<T>) => Promise<T>,
 ): Promise<void> {
-  const { name } = splitPath(path);
+  const { folders, name } = splitPath(path);
   await using opened = new AsyncDisposableStack();
   try {
     const { file, draft, target } = await fence(async () => {
-      const folder = await folderOf(opened, root, path, true);
+      const folder = await folderOf(opened, root, folders, true);
       const old = await lstat(folder.at(name)).catch(absent);
       const aside = folder.at(`.draft-${randomUUID()}`);
       const handle = opened.use(await open(aside, "wx", mode ?? (old?.isFile() ? old.mode & 0o777 : 0o644)));

@@ -13,14 +13,14 @@ import type { ToolSettings } from "../settings.ts";
 import { megabytes, openInside, writeInside, type NewFile, type StoredFile } from "./files.ts";
 import { absent, openFolder } from "./folder.ts";
 import { MAX_DEPTH, MOUNT, safeName } from "./paths.ts";
-import { surveyTree, type Survey } from "./survey.ts";
+import { surveyTree, type Place, type Survey } from "./survey.ts";
 
 /**
  * The scopes' files. A path is what the model knows: relative, or under `/workspace`. Whoever opens or deletes
  * files holds the scope's chat lock, and whoever adds any has a claim that still holds. Refusals are `ToolError`s.
  */
 export interface Workspaces {
-  open(scopeId: number, path: string, maxBytes: number): Promise<StoredFile>;
+  open(scopeId: number, file: string | Place, maxBytes: number): Promise<StoredFile>;
   /** Makes folders as needed, and replaces what is there. Returns the path under `/workspace`. */
   write(claim: Claim, path: string, data: FileData): Promise<string>;
   /** `write` for several files, which all fit or are all refused. */
@@ -50,7 +50,7 @@ export interface Workspaces {
 }
 
 export const MAX_ENTRIES = 50_000;
-export const UNMEASURED = `The workspace counts as full: it has too many files, or folders over ${MAX_DEPTH} deep. Delete those; the person can also clear it with /workspace.`;
+export const UNMEASURED = `The workspace counts as full: it has too many files, very long paths, or folders over ${MAX_DEPTH} deep. Delete those; the person can also clear it with /workspace.`;
 const REMOVE_TIMEOUT_MS = 300_000;
 
 const run = promisify(execFile);
@@ -61,13 +61,18 @@ export function createWorkspaces(needs: { db: Db; settings: Pick<ToolSettings, "
   const rootOf = (scopeId: number) => join(dir, String(scopeId));
   // One at a time, or two files that are written together could choose the same name and the same room.
   const writing = createTurnstile({ capacity: Infinity, perChat: 1 });
-  const walking = createTurnstile({ capacity: 2, perChat: 1 });
+  const batches = createTurnstile({ capacity: 2, perChat: 1 });
+  const longWalks = createTurnstile({ capacity: 2, perChat: 1 });
   const glances = new Map<number, Promise<Survey>>();
   let settle = async (_scopeId: number) => {};
 
   const makeVolume = () => mkdir(dir, { recursive: true, mode: 0o700 });
   const touch = (scopeId: number) => utimes(rootOf(scopeId), new Date(), new Date()).catch(absent);
-  const survey = (scopeId: number) => surveyTree(rootOf(scopeId), () => walking.enter(scopeId, 1));
+  const survey = (scopeId: number) =>
+    surveyTree(rootOf(scopeId), {
+      forBatch: () => batches.enter(scopeId, 1),
+      forLongWalk: () => longWalks.enter(scopeId, 1),
+    });
   const ceiling = async (scopeId: number) =>
     Math.min(maxBytes, totalMaxBytes - (await totalSize(db, scopeId)));
 
@@ -116,9 +121,9 @@ export function createWorkspaces(needs: { db: Db; settings: Pick<ToolSettings, "
     },
     settle: (scopeId) => settle(scopeId),
     settleWith: (endCommands) => void (settle = endCommands),
-    async open(scopeId, path, limit) {
+    async open(scopeId, file, limit) {
       await Promise.all([settle(scopeId), touch(scopeId)]);
-      return openInside(rootOf(scopeId), path, limit);
+      return openInside(rootOf(scopeId), typeof file === "string" ? { path: file } : file, limit);
     },
     async write(claim, path, data) {
       await writeAll(claim, [{ path, data }]);

@@ -3,7 +3,7 @@ import { shorten } from "../../../agent/text.ts";
 import type { Work } from "../../../agent/work.ts";
 import type { Parcel } from "../../../db/outbox.ts";
 import { isSendingFiles } from "../../../db/queued-files.ts";
-import { isExporting } from "../../../db/queues.ts";
+import { dropFailedExport, isExporting } from "../../../db/queues.ts";
 import { languageOf } from "../../../db/scopes.ts";
 import type { FileData } from "../../../lib/file-data.ts";
 import { LEFT_OUT_LIST, openExport } from "../../../tools/export/index.ts";
@@ -17,6 +17,8 @@ const words = catalogue({
     done: "This is all that I hold for this chat, without credentials.",
     doneInPart: (count: number) =>
       `This is what I hold for this chat, without credentials. Left out of the workspace: ${count}. They are links, could not be read, or are too large or too deeply nested. See ${LEFT_OUT_LIST}.`,
+    parts: (count: number) =>
+      `Zip files: ${count}. If any has not arrived, the export is not whole; send /export again.`,
     split:
       "Unpack every part into one folder. A file that ends in .001, .002 and so on was cut to fit; join its pieces in order.",
   },
@@ -25,6 +27,8 @@ const words = catalogue({
     done: "Это всё, что я храню для этого чата, кроме ключей и паролей.",
     doneInPart: (count) =>
       `Это то, что я храню для этого чата, кроме ключей и паролей. Из рабочей папки не вошло: ${count}. Это ссылки, нечитаемые, слишком большие или слишком глубоко вложенные файлы. См. ${LEFT_OUT_LIST}.`,
+    parts: (count) =>
+      `Архивов: ${count}. Если какой-то не пришёл, выгрузка неполная; отправьте /export ещё раз.`,
     split:
       "Распакуйте все части в одну папку. Файлы с окончаниями .001, .002 и так далее разрезаны; соедините их по порядку.",
   },
@@ -43,6 +47,7 @@ async function queuePart({ db, outgoing }: Edge, work: Work, number: number, zip
 }
 
 async function sendExport(edge: Edge, work: Work): Promise<void> {
+  if (!work.job.started_call) await dropFailedExport(edge.db, work.scope.id);
   await using contents = await openExport(edge, work.scope, work.signal);
   const { parts, fingerprint } = contents;
   // After a restart, parts that were queued are not sent twice, unless they would now hold something else.
@@ -62,6 +67,7 @@ async function sendExport(edge: Edge, work: Work): Promise<void> {
   const leftOut = contents.leftOut();
   const named = leftOut.slice(0, NAMED_IN_CHAT).map((path) => shorten(path, 100));
   const notes = [leftOut.length > 0 ? [w.doneInPart(leftOut.length), ...named].join("\n") : w.done];
+  notes.push(w.parts(parts));
   if (parts > 1) notes.push(w.split);
   await work.commit({ outbox: [screenParcel(notes.join("\n\n"))], end: { outcome: "done" } });
 }

@@ -16,6 +16,7 @@ const words = catalogue({
     others: (count: number) =>
       `Not listed: ${count} (links, special files, or folders too deep or too full).`,
     kept: "The files stay.",
+    tooLate: "I am sorry, the files have already been deleted.",
     clear: "Clear",
     sure: "Delete every file in the workspace? This cannot be undone.",
     yes: "Delete all files",
@@ -29,6 +30,7 @@ const words = catalogue({
     expiry: (time) => `Если не пользоваться этим чатом, они будут удалены ${time}.`,
     others: (count) => `Не показано: ${count} (ссылки, особые файлы, слишком глубокие или полные папки).`,
     kept: "Файлы останутся.",
+    tooLate: "К сожалению, файлы уже удалены.",
     clear: "Очистить",
     sure: "Удалить все файлы из рабочей папки? Отменить это нельзя.",
     yes: "Удалить все файлы",
@@ -73,7 +75,12 @@ export const workspace: Command = {
   actions: {
     show: { run: show },
     // Like any use of the chat, the press itself has kept them.
-    keep: { run: ({ language }) => ({ text: words[language].kept }) },
+    keep: {
+      async run({ edge, scope, language }) {
+        const isThere = (await edge.workspaces.usedAt(scope.id)) !== undefined;
+        return { text: words[language][isThere ? "kept" : "tooLate"] };
+      },
+    },
     ask: {
       permission: "clear",
       run(visit) {

@@ -156,6 +156,21 @@ export const HOGS = {
     );
   }),
 
+  async "thirty pages of the list of 49,000 files"({ skye }) {
+    const who = skye.person();
+    await manyFiles(who);
+    const pages = times(30, (n) => call("read_file", { path: ".", offset: n * 16_000 }));
+    return async () => (await step(who, pages)).forEach((result) => assert.match(result, /note-/));
+  },
+
+  async "five chats that search twenty connections of 1,000 tools"({ skye, catalogue }) {
+    const people = times(5, () => skye.person());
+    for (const who of people)
+      for (let n = 0; n < 20; n++) await who.ask(`/connections add app${n} ${catalogue.url}/mcp`);
+    const search = [call("search_tools", { query: "invoices" })];
+    return () => all(5, async (n) => assert.match((await step(people[n], search))[0], /app\d+__/));
+  },
+
   async "ten /workspace over 49,000 files"({ skye }) {
     const who = skye.person();
     await manyFiles(who);

@@ -1,6 +1,6 @@
 /** One process under a memory cap, while some chats do all the heaviest things at once and others just talk. */
 import { randomBytes } from "node:crypto";
-import { MB, pageOf, peakMiB, startHeavyMcp } from "../../support/heavy.ts";
+import { MB, pageOf, peakMiB, serveMcp, startHeavyMcp } from "../../support/heavy.ts";
 import { say } from "../../support/model.ts";
 import { prepareSkye } from "../../support/skye.ts";
 import { freePort, serve, sleep } from "../../support/util.ts";
@@ -28,6 +28,8 @@ async function openWorld(t, polling) {
   const noise = randomBytes(49 * MB);
   const page = pageOf(100_000);
   const mcp = await startHeavyMcp(t, 30 * MB);
+  const toolNames = Array.from({ length: 1000 }, (_, n) => `tool${n}`);
+  const catalogue = await serveMcp(t, toolNames, () => [], "Lists the invoices of an account. ".repeat(12));
   const site = await serve(async (request, response) =>
     request.url === "/file"
       ? response.end(noise.subarray(0, 20 * MB))
@@ -37,7 +39,7 @@ async function openWorld(t, polling) {
   const cap = createCap(CAP_MIB * MIB);
   t.teardown(() => cap.remove());
   const skye = await prepareSkye(t, {
-    SKYE_ALLOWED_PRIVATE_HOSTS: `${mcp.host},127.0.0.1:${site.port}`,
+    SKYE_ALLOWED_PRIVATE_HOSTS: `${mcp.host},${catalogue.host},127.0.0.1:${site.port}`,
     SKYE_METRICS_TOKEN: METRICS_TOKEN,
     // Telegram's real pace.
     SKYE_TELEGRAM_RATE: "",
@@ -51,7 +53,7 @@ async function openWorld(t, polling) {
   const starting = skye.spawn({ SKYE_PORT: await freePort() });
   cap.add(skye.processes[0].child.pid);
   await starting;
-  return { skye, cap, noise, mcp, site };
+  return { skye, cap, noise, mcp, catalogue, site };
 }
 
 /** Plain messages at a steady rate. Returns, in order, how long each took beyond the model's time. */
