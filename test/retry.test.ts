@@ -1,5 +1,5 @@
 import t from "tap";
-import { never } from "./support/model.ts";
+import { failure, never } from "./support/model.ts";
 import { startSkye } from "./support/skye.ts";
 
 const skye = await startSkye(t, { SKYE_TOTAL_DAILY_TOKENS: "1000000" });
@@ -26,13 +26,9 @@ t.test("/retry answers both parts of a refused paste, also after a refused /retr
   t.equal(model.about("part one").length, 1);
 });
 
-t.test("/retry answers every message and album that was refused since the last answer", async (t) => {
+t.test("/retry answers every message and album that was refused", async (t) => {
   const ann = skye.person();
   const part = (name) => ann.document(`${name}.txt`, `inside ${name}`, { media_group_id: "1" });
-  await spend();
-  await refused(t, ann, "given up on");
-  await renew();
-  await ann.ask("answered");
   await spend();
   await refused(t, ann, "first");
   await refused(t, ann, part("a"), part("b"));
@@ -41,6 +37,66 @@ t.test("/retry answers every message and album that was refused since the last a
   const { text } = await ann.ask("/retry");
   t.match(text, /^echo: first[^]*inside a[^]*inside b[^]*last$/);
   t.equal((await ann.ask("/retry")).text, text, "a second /retry asks the same again");
+});
+
+t.test("a refused question waits for /retry while its sender talks on", async (t) => {
+  const ann = skye.person();
+  await spend();
+  await refused(t, ann, paste("kept"), "its end");
+  await renew();
+  await ann.ask("hi");
+  await ann.send("/retry");
+  t.match((await ann.everything()).join(""), /^echo: kept[^]*its end$/);
+});
+
+t.test("/retry names a rejected message that it leaves out, once, and is not blocked by it", async (t) => {
+  for (const [language, wording] of [
+    ["en", "leaves them out"],
+    ["ru", "не вошли"],
+  ]) {
+    const ann = skye.person({ language });
+    model.intercept = () => failure(400);
+    for (const text of ["poison", "second"]) t.match((await ann.ask(text)).text, "/retry");
+    model.intercept = ({ raw }) => raw.includes("poison") && failure(400);
+    await ann.send("/retry");
+    t.match(await ann.everything(), [new RegExp(`${wording}.*\\n• poison$`), "echo: second"]);
+    await ann.send("/retry");
+    t.same(await ann.everything(), ["echo: second"]);
+  }
+  model.intercept = undefined;
+});
+
+t.test("a message that was retried in vain is named later, and one that was answered is not", async (t) => {
+  const ann = skye.person();
+  model.intercept = () => failure(400);
+  await ann.ask("mended");
+  model.intercept = ({ raw }) => raw.includes("poison") && failure(400);
+  for (const text of ["/retry", "poison", "/retry", "hi"]) await ann.ask(text);
+  await ann.send("/retry");
+  t.match(await ann.everything(), [/:\n• poison$/, "echo: hi"]);
+  model.intercept = undefined;
+});
+
+t.test("/retry answers both a refused question and one that the model failed on", async (t) => {
+  const ann = skye.person();
+  await spend();
+  await refused(t, ann, "over quota");
+  await renew();
+  model.intercept = () => failure(400);
+  await ann.ask("rejected");
+  model.intercept = undefined;
+  await ann.send("/retry");
+  t.same(await ann.everything(), ["echo: rejected", "echo: over quota"]);
+});
+
+t.test("/retry names an unread message that the talk has left behind", async (t) => {
+  const ann = skye.person();
+  await skye.sql("alter table jobs alter attempts set default 5");
+  await ann.ask("never read");
+  await skye.sql("alter table jobs alter attempts set default 0");
+  await ann.ask("hi");
+  await ann.send("/retry");
+  t.match(await ann.everything(), [/• never read$/, "echo: hi"]);
 });
 
 t.test("in a group, a refused message waits for its sender's /retry while others talk", async (t) => {

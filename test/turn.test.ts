@@ -157,7 +157,8 @@ t.test("a question that the endpoint refuses does not break later turns", async 
   t.equal((await ann.ask("harmless words")).text, "echo: harmless words");
   await ann.ask("filtered words, again");
   model.intercept = undefined;
-  t.equal((await ann.ask("/retry")).text, "echo: filtered words, again");
+  t.match((await ann.ask("/retry")).text, /leaves them out.*\n• filtered words$/);
+  t.equal((await ann.next()).text, "echo: filtered words, again");
 });
 
 t.test("a turn says when it meets the time limit", async (t) => {

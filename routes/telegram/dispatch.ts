@@ -5,6 +5,7 @@ import { dropQuestion, passQuestion } from "../../db/dialogues.ts";
 import { enqueue, type Outgoing } from "../../db/outbox.ts";
 import { waitingReplies } from "../../db/unsent.ts";
 import type { Arrival } from "../../db/updates.ts";
+import { answerWords, cancels } from "./answers.ts";
 import { readPress } from "./buttons.ts";
 import type { Action, Command, Response, Visit } from "./command.ts";
 import { commands } from "./commands/index.ts";
@@ -65,12 +66,19 @@ export async function runLink(visit: Visit, payload: string): Promise<boolean> {
   return !!response;
 }
 
-/** Returns whether the message was the answer. If not, the question stays open. */
+/** Returns whether the message was the answer. If not, the question stays open, unless the message cancels it. */
 export async function runAnswer(
   visit: Visit,
   message: Message,
   question: NonNullable<Arrival["question"]>,
 ): Promise<boolean> {
+  if (cancels(message)) {
+    const { language } = visit;
+    await dropQuestion(visit.tx, visit.scope.id, question.askedId);
+    await reply(visit, { text: question.passed ? answerWords[language].closed : common[language].cancelled });
+    // Once the talk has moved on, the word may be about something else, so the model gets it too.
+    return !question.passed;
+  }
   const action = findAction(question.command, question.action);
   if (!action?.isAnswer?.(message, question)) {
     if (!question.passed) await passQuestion(visit.tx, visit.scope.id, question.askedId);

@@ -3,15 +3,22 @@ import type { Message } from "@grammyjs/types";
 import { untrusted } from "../../agent/text.ts";
 import { runTurn, type Opening, type TurnRequest } from "../../agent/turn.ts";
 import { payloadOf, type Work } from "../../agent/work.ts";
+import type { Db } from "../../db/database.ts";
 import { lastQuestion, withdrawTurn } from "../../db/history.ts";
 import type { Job } from "../../db/jobs.ts";
 import { notice } from "../../db/notices.ts";
-import { hasUnread, requeueUnread } from "../../db/retries.ts";
+import type { Parcel } from "../../db/outbox.ts";
+import { hasUnread, leftOutBy, markLeftOut, modelFailedIn, requeueUnread } from "../../db/retries.ts";
+import { languageOf } from "../../db/scopes.ts";
 import { albumItems, dropTalk, talkBefore } from "../../db/talk.ts";
 import type { Edge } from "../edge.ts";
 import { actorFor } from "./actor.ts";
+import { excerpt } from "./answers.ts";
+import { screenParcel, withOmitted } from "./command.ts";
+import { describe } from "./describe.ts";
 import { createPresence } from "./presence.ts";
 import { readQuestion } from "./question.ts";
+import { catalogue } from "./wording.ts";
 
 export interface MessagePayload {
   message: Message;
@@ -19,6 +26,12 @@ export interface MessagePayload {
 }
 
 const TALK_BUDGET = 12_000;
+const SHOWN_LEFT_OUT = 10;
+
+const leftOutWords = catalogue({
+  en: "These earlier messages failed too, and this retry leaves them out. Send again any that you still need:",
+  ru: "На эти сообщения тоже не удалось ответить, и в повтор они не вошли. Пришлите заново те, что ещё нужны:",
+});
 
 function personsTurn(edge: Edge, work: Work, open: TurnRequest["open"]): Promise<void> {
   const { message, byOwner } = payloadOf<MessagePayload>(work.job);
@@ -64,16 +77,58 @@ export function answerMessages(edge: Edge, work: Work): Promise<void> {
   return personsTurn(edge, work, (signal) => openWith(edge, work, [work.job, ...work.followers], signal));
 }
 
-export async function answerAgain(edge: Edge, work: Work): Promise<void> {
-  if (!work.job.opened && (await hasUnread(edge.db, work.job))) {
-    return work.commit(async (tx) => {
+/** What a retry does beside its own turn: it queues the unread messages, and names those that it leaves out. */
+async function otherFailures(
+  edge: Edge,
+  work: Work,
+  retriedId?: number,
+): Promise<{ outbox: Parcel[]; settle: (tx: Db) => Promise<void> }> {
+  const language = languageOf(work.scope);
+  const leftOut = await leftOutBy(edge.db, work.job, retriedId);
+  const lines = leftOut
+    .slice(0, SHOWN_LEFT_OUT)
+    .map((job) => `• ${excerpt(describe(payloadOf<MessagePayload>(job).message))}`);
+  const text = withOmitted(
+    [leftOutWords[language], ...lines].join("\n"),
+    leftOut.length - lines.length,
+    language,
+  );
+  return {
+    outbox: leftOut.length > 0 ? [screenParcel(text)] : [],
+    async settle(tx) {
       await requeueUnread(tx, work.job);
-      return { joined: work.followers.map((job) => job.id), end: { outcome: "requeued" } };
+      await markLeftOut(tx, leftOut);
+    },
+  };
+}
+
+/** Unread messages take the place of the last question, unless the model failed on that one. */
+async function retriesOnlyUnread({ db }: Edge, work: Work): Promise<boolean> {
+  if (work.job.opened || !(await hasUnread(db, work.job))) return false;
+  const last = await lastQuestion(db, work.place);
+  return !last || !(await modelFailedIn(db, last.job_id));
+}
+
+export async function answerAgain(edge: Edge, work: Work): Promise<void> {
+  if (await retriesOnlyUnread(edge, work)) {
+    const { outbox, settle } = await otherFailures(edge, work);
+    return work.commit(async (tx) => {
+      await settle(tx);
+      return { outbox, joined: work.followers.map((job) => job.id), end: { outcome: "requeued" } };
     });
   }
   return personsTurn(edge, work, async () => {
     const last = await lastQuestion(edge.db, work.place);
     if (!last) return { outbox: [notice("nothingToRetry", {})] };
-    return { item: last.item, withdraws: last.job_id, alongside: (tx) => withdrawTurn(tx, work.place, last) };
+    const { outbox, settle } = await otherFailures(edge, work, last.id);
+    return {
+      item: last.item,
+      outbox,
+      withdraws: last.job_id,
+      async alongside(tx) {
+        await withdrawTurn(tx, work.place, last);
+        await settle(tx);
+      },
+    };
   });
 }

@@ -3,6 +3,7 @@ import { findAgent, listAgents } from "../../../db/agents.ts";
 import type { Button, Screen } from "../../../db/outbox.ts";
 import type { Language } from "../../../db/schema.ts";
 import { updateScope, type Scope } from "../../../db/scopes.ts";
+import { answerWords, excerpt } from "../answers.ts";
 import { button } from "../buttons.ts";
 import { ask, ticked, type Action, type Command, type Visit } from "../command.ts";
 import { catalogue, common, formatTime, LANGUAGES } from "../wording.ts";
@@ -23,7 +24,7 @@ const words = catalogue({
     automatic: "As in Telegram",
     manageAgents: "Manage agents",
     askZone: "Which time zone? Write it like Europe/Berlin, New York or UTC+3.",
-    badZone: "I don't know that time zone.",
+    badZone: (text: string) => `I don't know that time zone: “${text}”.`,
   },
   ru: {
     title: "Настройки",
@@ -38,7 +39,7 @@ const words = catalogue({
     automatic: "Как в Telegram",
     manageAgents: "Управление агентами",
     askZone: "Какой часовой пояс? Напишите, например, Europe/Moscow, Almaty или UTC+3.",
-    badZone: "Я не знаю такого часового пояса.",
+    badZone: (text) => `Я не знаю такого часового пояса: «${text}».`,
   },
 });
 
@@ -114,11 +115,12 @@ export const settings: Command = {
       permission: "configure",
       isAnswer: isZoneAnswer,
       run(visit) {
-        const timezone = canonicalTimezone(visit.message?.text ?? "");
+        const text = visit.message?.text ?? "";
+        const timezone = canonicalTimezone(text);
+        if (timezone) return change(visit, { timezone });
         const { badZone, askZone } = words[visit.language];
-        return timezone
-          ? change(visit, { timezone })
-          : ask(visit, "settings", "zone", "", `${badZone} ${askZone}`);
+        const complaint = `${badZone(excerpt(text))} ${answerWords[visit.language].sendAsOrdinary}`;
+        return ask(visit, "settings", "zone", "", `${complaint}\n\n${askZone}`);
       },
     },
     languages: configure((visit) => {

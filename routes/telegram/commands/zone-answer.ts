@@ -19,7 +19,9 @@ function beginsLikeCity([first, second = ""]: string[]): boolean {
 function looksLikePlace(text: string): boolean {
   const words = wordsIn(text);
   if (words.length > 3 || !NAME.test(text) || SMALL_TALK.test(text)) return false;
-  return words.length === 1 || words.every((word) => /^\p{Lu}/u.test(word)) || beginsLikeCity(words);
+  if (words.length === 1 || beginsLikeCity(words)) return true;
+  // Three capitalised words are more often a request about a name than a city.
+  return words.length === 2 && words.every((word) => /^\p{Lu}/u.test(word));
 }
 
 export function isZoneAnswer(message: Message, { passed }: Question): boolean {

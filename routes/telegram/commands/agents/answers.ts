@@ -39,6 +39,18 @@ function isInstructionsFile(message: Message): boolean {
   return !caption || (/\.(txt|md)$/i.test(document.file_name ?? "") && /instruct|инструкц/i.test(caption));
 }
 
+/** A word or two, or a title such as “Lord of the Rings”. Anything longer reads as a sentence. */
+function looksLikeName(text: string): boolean {
+  const parts = wordsIn(text);
+  if (parts.length <= 2) return true;
+  return /^\p{Lu}/u.test(parts.at(-1)!) && !parts.some((part) => /^\p{Ll}{4}/u.test(part));
+}
+
+/** Instructions and descriptions may end in a question, after a sentence or a colon that leads up to it. */
+function isOwnQuestion(message: Message, field: Field): boolean {
+  return asksSomething(message) && (field === "name" || !/[.!:;—]\s/.test(message.text ?? ""));
+}
+
 export function isAgentAnswer(message: Message, question: Question): boolean {
   const state = JSON.parse(question.state) as State;
   const { field, pastedAt = 0 } = state;
@@ -47,7 +59,9 @@ export function isAgentAnswer(message: Message, question: Question): boolean {
   if (text && message.date - pastedAt <= PASTE_GAP_SECONDS) return true;
   // Any words could be an answer, so once the talk has moved on only a reply says that they are.
   const isReply = repliesToQuestion(message, state);
-  if ((question.passed && !isReply) || asksSomething(message)) return false;
+  if (question.passed && !isReply) return false;
+  // In a group all that is said to Skye is a reply, so only in a DM does replying settle it.
+  if (isOwnQuestion(message, field) && !(isReply && message.chat.type === "private")) return false;
   if (!text) return field === "instructions" && isInstructionsFile(message);
-  return isReply || wordsIn(text).length <= MAX_WORDS[field];
+  return isReply || (wordsIn(text).length <= MAX_WORDS[field] && (field !== "name" || looksLikeName(text)));
 }

@@ -11,6 +11,7 @@ import { maskSecrets } from "../../../../db/vault.ts";
 import { decodeText } from "../../../../tools/text.ts";
 import type { Edge } from "../../../edge.ts";
 import { maybeSplit } from "../../addressing.ts";
+import { answerWords, excerpt } from "../../answers.ts";
 import { ask, queueWork, screenParcel, type Action, type Response, type Visit } from "../../command.ts";
 import { withUpload } from "../../downloads.ts";
 import { common } from "../../wording.ts";
@@ -82,6 +83,16 @@ async function answer(visit: Visit, argument: string): Promise<Response> {
   return { text: w.askMore, buttons: [[key(w.done, "done", saved.agent.id)]] };
 }
 
+/** Any words could be an answer, so the reply says what was taken for one. */
+async function answerAndShow(visit: Visit, argument: string): Promise<Response> {
+  const response = await answer(visit, argument);
+  const { message, language } = visit;
+  if (!response || "toast" in response || !message?.text) return response;
+  const { field } = JSON.parse(argument) as State;
+  const took = words[language].took[field](excerpt(message.text));
+  return { ...response, text: `${took} ${answerWords[language].sendAsOrdinary}\n\n${response.text}` };
+}
+
 /** Reads instructions that came as a file. */
 export async function readUpload(edge: Edge, work: Work): Promise<void> {
   const { state, fileId, language } = payloadOf<Upload>(work.job);
@@ -116,7 +127,7 @@ export const dialogueActions: Record<string, Action> = {
     run: async (visit) => (await isFull(visit)) ?? askFor(visit, { field: "name" }),
   },
   edit: onAgent((visit, { id }, field) => askFor(visit, { id, field: field as Field })),
-  answer: { permission: "configure", isAnswer: isAgentAnswer, run: answer },
+  answer: { permission: "configure", isAnswer: isAgentAnswer, run: answerAndShow },
   done: onAgent(async (visit, agent) => {
     await dropQuestion(visit.tx, visit.scope.id, visit.senderId);
     return show(visit, agent);

@@ -13,6 +13,7 @@ import type { Language } from "../../../../db/schema.ts";
 import { languageOf } from "../../../../db/scopes.ts";
 import { openCredentials, sealCredentials } from "../../../../tools/connections/credentials.ts";
 import type { Edge } from "../../../edge.ts";
+import { answerWords } from "../../answers.ts";
 import {
   ask,
   finishWork,
@@ -36,14 +37,24 @@ const SHOWN_TOOLS = 40;
 export async function add(visit: Visit, text: string): Promise<Response> {
   const { tx, edge, scope, place, message, language } = visit;
   const parsed = parseForm(text);
-  if (message && mayHoldKey(text)) {
-    await enqueue(tx, place, { kind: "delete", messageId: message.message_id });
+  const w = words[language];
+  const { sendAsOrdinary } = answerWords[language];
+  const isRemoved = !!message && mayHoldKey(text);
+  if (isRemoved) await enqueue(tx, place, { kind: "delete", messageId: message.message_id });
+  if (scope.kind === "group") {
+    const removal = isRemoved ? `\n\n${w.removedInGroup} ${sendAsOrdinary}` : "";
+    return { text: common[language].dmOnly + removal };
   }
-  if (scope.kind === "group") return { text: common[language].dmOnly };
-  // Asked again, or the corrected line would be an ordinary message.
-  if (!parsed) return ask(visit, "connections", "add", "", words[language][text ? "badForm" : "askAddress"]);
+  if (!parsed) {
+    const fate =
+      message?.document && !isRemoved
+        ? w.fileNotRead
+        : text && `${isRemoved ? w.removed : w.notRead} ${sendAsOrdinary}`;
+    // Asked again, or the corrected line would be an ordinary message.
+    return ask(visit, "connections", "add", "", `${fate}\n\n${text ? w.badForm : w.askAddress}`.trim());
+  }
   const others = (await ownConnections(tx, scope.id)).filter(({ name }) => name !== parsed.name);
-  if (others.length >= MAX_CONNECTIONS) return { text: words[language].tooMany(MAX_CONNECTIONS) };
+  if (others.length >= MAX_CONNECTIONS) return { text: w.tooMany(MAX_CONNECTIONS) };
   const attempt: Attempt = {
     name: parsed.name,
     credentials: sealCredentials(edge.vault, parsed.credentials),

@@ -12,19 +12,27 @@ const NAME_AND_ADDRESS = /^[\w-]+:?\s+[<"'[]?[a-z]{2,10}:\/\//i;
 const ABOUT_A_LINK = /^(summari[sz]e|read|open|check|fetch|translate|explain|download|see|tldr)\s/i;
 const SETTINGS_FILE = /\.(json|env|pem|key|toml|ya?ml)$/i;
 
-const LABEL = String.raw`(key|token|secret|password|ключ|токен|пароль)["']?(\s*[:=]|\s+is\s|\s+—)\s*`;
+const KEY_WORD = "(key|token|secret|password|ключ|токен|пароль)";
+const LABEL = String.raw`${KEY_WORD}["']?(\s*[:=]|\s+is\s|\s+—)\s*`;
+/** Six characters or more that are no word. */
+const NO_WORD = String.raw`(?=[!-~]{0,40}[\d_])[!-~]{6}`;
 /** A header, a password in an address, or a label before something that is no word. */
 const DECLARED_KEY = new RegExp(
-  String.raw`authorization["']?:|\bbearer\s+\S{6}|\bx-[\w-]{1,40}:|://[^\s/]+@|${LABEL}["']?[a-z]{0,40}[\d_-]\w`,
-  "i",
+  [
+    String.raw`authorization["']?:|://[^\s/]+@|${LABEL}${NO_WORD}`,
+    String.raw`${KEY_WORD}["']?\s*[:=]\s*["']?[a-z]{1,40}-\w`,
+    String.raw`(\bbearer\s+|\bx-[\w-]{1,40}:\s*)(${NO_WORD}|[!-~]+$)`,
+  ].join("|"),
+  "im",
 );
-/** In a few words, or beside an address, a label is enough. */
+/** Beside an address, a label is enough. */
 const LABELLED = new RegExp(`${LABEL}\\S`, "i");
-/** A long run of letters and digits, a UUID, or a well-known prefix. */
-const BARE_KEY =
-  /\b(?=\w{0,40}\d)(?=\w{0,40}[a-z])[a-z\d]{16}|[\da-f]{8}(-[\da-f]{4}){3}|\b(sk|pk|gh[pous]|github_pat|xox\w|glpat|ntn)[-_][\w-]{6}/i;
-/** By itself, any ASCII that is neither a word nor a number may be one. */
-const LONE_KEY = /^(?=.*[a-z])(?=.*\d|.{20})[!-~]{6,}$/i;
+/** So it is in a few words that end with the value, but for the idiom in “the key is practice”. */
+const ENDS_LABELLED = new RegExp(String.raw`(?!(?<=\bthe )(key|secret) is )${LABEL}[!-~]+$`, "i");
+const NAMES_KEY = new RegExp(KEY_WORD, "i");
+const KNOWN_KEY = /[\da-f]{8}(-[\da-f]{4}){3}|\b(sk|pk|gh[pous]|github_pat|xox\w|glpat|ntn)[-_][\w-]{6}/i;
+/** By itself, ASCII may be a key if it is long, or mixes digits in among letters or signs, unlike `covid19`. */
+const LONE_KEY = /^(?=.*[a-z])(?=.{20}|(?=.*\d)(.{12}|.*[!#$%&*_])|.*\d[a-z]+\d)[!-~]{6,}$/i;
 
 export function parseForm(text: string): { name: string; credentials: Credentials } | undefined {
   const [, name, address = "", rest = ""] = /^([a-z][a-z\d_-]{0,23})\s+(\S+)(.*)$/is.exec(text) ?? [];
@@ -43,13 +51,29 @@ export function parseForm(text: string): { name: string; credentials: Credential
   return { name: name.toLowerCase(), credentials: { url: url.href, headers } };
 }
 
+/** Long runs of letters and digits: keys, but also accounts, parcels and commits. */
+function codesIn(text: string): string[] {
+  return (text.match(/[a-z\d]{16,}/gi) ?? []).filter((run) => /\d/.test(run) && /\D/.test(run));
+}
+
+/** Numbers that people pass around are in one case, and the long ones in capitals. */
+function looksRandom(code: string): boolean {
+  return /[a-z]/.test(code) && (/[A-Z]/.test(code) || code.length >= 32);
+}
+
 function showsKey(text: string): boolean {
   const rest = text.replace(ADDRESSES, "").trim();
   const hasAddress = rest !== text;
+  const { length } = wordsIn(text);
   if (DECLARED_KEY.test(text) || (!hasAddress && LONE_KEY.test(text))) return true;
-  if (LABELLED.test(text) && (hasAddress || wordsIn(text).length <= 4)) return true;
+  if (hasAddress ? LABELLED.test(text) : length <= 4 && ENDS_LABELLED.test(text)) return true;
+  const isMcp = MCP_ADDRESS.test(text);
   // Ordinary links have long ids too.
-  return BARE_KEY.test(MCP_ADDRESS.test(text) ? text : rest);
+  const searched = isMcp ? text : rest;
+  if (KNOWN_KEY.test(searched)) return true;
+  // In a sentence about something else, a code needs to look like a key.
+  const isExpected = isMcp || hasAddress || length <= 2 || NAMES_KEY.test(text);
+  return codesIn(searched).some((code) => isExpected || looksRandom(code));
 }
 
 /** For a text that is meant to add a connection. A key may follow the address, or sit in its query or path. */
@@ -58,10 +82,17 @@ export function mayHoldKey(text: string): boolean {
   return showsKey(text) || /:\/\/\S+\s+\S/.test(text) || /\?.|[^/]{16}|\s/.test(tail);
 }
 
+/** A word, a harmless address, and then three or more plain words. */
+function goesOnAsSentence(text: string): boolean {
+  const [, address = "", ...rest] = wordsIn(text);
+  const isProse = rest.length >= 3 && rest.every((word) => /^[\p{L}'’]+[,.!?]*$/u.test(word));
+  return isProse && !NAMES_KEY.test(text) && !mayHoldKey(address);
+}
+
 /** Whether a text is meant to add a connection, or has a key that must not go further. */
 export function isAttempt(text: string): boolean {
   if (showsKey(text) || MCP_ADDRESS.test(wordsIn(text).slice(0, 3).join(" "))) return true;
-  return NAME_AND_ADDRESS.test(text) && !ABOUT_A_LINK.test(text);
+  return NAME_AND_ADDRESS.test(text) && !ABOUT_A_LINK.test(text) && !goesOnAsSentence(text);
 }
 
 export function isFormAnswer(message: Message): boolean {

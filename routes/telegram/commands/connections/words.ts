@@ -20,6 +20,12 @@ export const words = catalogue({
     moreShares: (count: number) => `Groups that also have it, and are not shown: ${count}.`,
     askAddress: `Send a name and the server's address, and a header if it needs one:\n${FORM}\n\nI delete a message that holds a credential.`,
     badForm: `Write it as /connections add ${FORM}\nThe name is up to 24 Latin letters, digits or hyphens, and the address begins with https://.`,
+    removed: "I removed your message, because it looked as if it held a key or a password.",
+    removedInGroup:
+      "Your message looked as if it held a key or a password, so I am removing it. If I lack the right to, delete it yourself.",
+    notRead: "I took your message for a connection's details, so I have not answered it.",
+    fileNotRead:
+      "I have not read that file, because such files often hold keys. To have me read it, send it with the caption /ask.",
     tooMany: (limit: number) => `You can have ${limit} connections. Delete one first.`,
     found: (name: string, count: number) => `${name} is connected. Tools: ${count}`,
     signIn: (name: string, minutes: number) =>
@@ -71,6 +77,12 @@ export const words = catalogue({
     moreShares: (count) => `Групп, которым оно тоже открыто и которые здесь не показаны: ${count}.`,
     askAddress: `Пришлите имя, адрес сервера и, если нужно, заголовок:\n${FORM}\n\nСообщение с ключом я удалю.`,
     badForm: `Напишите так: /connections add ${FORM}\nИмя — до 24 латинских букв, цифр или дефисов, адрес начинается с https://.`,
+    removed: "Я удалила ваше сообщение: похоже, в нём был ключ или пароль.",
+    removedInGroup:
+      "Похоже, в вашем сообщении был ключ или пароль, поэтому я его удаляю. Если у меня нет на это прав, удалите его сами.",
+    notRead: "Я приняла ваше сообщение за данные подключения, поэтому не ответила на него.",
+    fileNotRead:
+      "Я не читала этот файл: в таких часто бывают ключи. Чтобы я его прочла, пришлите его с подписью /ask.",
     tooMany: (limit) => `Подключений может быть не больше ${limit}. Сначала удалите одно.`,
     found: (name, count) => `${name} подключено. Инструментов: ${count}`,
     signIn: (name, minutes) =>
