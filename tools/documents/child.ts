@@ -1,5 +1,6 @@
 /** The program of a parser process. Skye imports only its types. */
 import { writeFile } from "node:fs/promises";
+import { getPriority, setPriority } from "node:os";
 import { Worker } from "node:worker_threads";
 import { Fault } from "../../db/fault.ts";
 import { slimMessage } from "../connections/slimming.ts";
@@ -36,6 +37,8 @@ const WATCHDOG = `setInterval(() => {
 }, 50)`;
 new Worker(WATCHDOG, { eval: true }).unref();
 
+// Where cores are short, answers come before parsing.
+setPriority(Math.min(19, getPriority() + 5));
 // Where memory runs out all the same, Linux is to end this process and not Skye.
 void writeFile("/proc/self/oom_score_adj", "1000").catch(() => {});
 

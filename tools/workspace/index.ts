@@ -1,6 +1,7 @@
 import { execFile } from "node:child_process";
 import { lstat, mkdir, readdir, utimes } from "node:fs/promises";
 import { join, posix } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { ToolError } from "../../agent/tool.ts";
 import { underClaim } from "../../db/claims.ts";
@@ -29,8 +30,8 @@ export interface Workspaces {
   save(claim: Claim, name: string, data: FileData): Promise<string>;
   /** Lists the files and adds up their size. It does not count as use. */
   survey(this: void, scopeId: number): Promise<Survey>;
-  /** `survey` for showing to people: those who ask at about the same time share one walk. */
-  glance(this: void, scopeId: number): Promise<Survey>;
+  /** `survey` for showing to people: those who ask together share one walk. Undefined if it takes over a few seconds. */
+  glance(this: void, scopeId: number): Promise<Survey | undefined>;
   /** Deletes the workspace, whatever is in it. */
   remove(scopeId: number): Promise<void>;
   /** Makes the workspace as needed, and counts as use. */
@@ -51,6 +52,7 @@ export interface Workspaces {
 
 export const MAX_ENTRIES = 50_000;
 export const UNMEASURED = `The workspace counts as full: it has too many files, very long paths, or folders over ${MAX_DEPTH} deep. Delete those; the person can also clear it with /workspace.`;
+const GLANCE_MS = 5000;
 const REMOVE_TIMEOUT_MS = 300_000;
 
 const run = promisify(execFile);
@@ -117,7 +119,7 @@ export function createWorkspaces(needs: { db: Db; settings: Pick<ToolSettings, "
     glance(scopeId) {
       const walk = glances.get(scopeId) ?? survey(scopeId).finally(() => glances.delete(scopeId));
       glances.set(scopeId, walk);
-      return walk;
+      return Promise.race([walk, sleep(GLANCE_MS, undefined, { ref: false })]);
     },
     settle: (scopeId) => settle(scopeId),
     settleWith: (endCommands) => void (settle = endCommands),

@@ -1,9 +1,24 @@
 import { shorten } from "../../../agent/text.ts";
+import { payloadOf } from "../../../agent/work.ts";
 import type { Screen } from "../../../db/outbox.ts";
 import { DAY_MS } from "../../../tools/workspace/expiry.ts";
+import type { Survey } from "../../../tools/workspace/survey.ts";
+import type { Edge } from "../../edge.ts";
 import { button } from "../buttons.ts";
-import { confirm, finishWork, localeOf, paginate, queueWork, type Command, type Visit } from "../command.ts";
-import { catalogue, formatBytes, formatTime } from "../wording.ts";
+import {
+  confirm,
+  finishWork,
+  localeOf,
+  paginate,
+  queueWork,
+  type Command,
+  type Response,
+  type Visit,
+} from "../command.ts";
+import { catalogue, formatBytes, formatTime, type Locale } from "../wording.ts";
+
+/** The page to list, or null to clear the workspace. */
+type Payload = { page: string } | null;
 
 const PAGE_SIZE = 15;
 
@@ -39,11 +54,10 @@ const words = catalogue({
   },
 });
 
-// It opens no file, so it need not wait for the chat's lock.
-async function show(visit: Visit, page: string): Promise<Screen> {
-  const { edge, scope, language } = visit;
+function listing({ settings }: Edge, locale: Locale, survey: Survey, page: string): Screen {
+  const { language } = locale;
   const say = words[language];
-  const { files, others, bytes, entries } = await edge.workspaces.glance(scope.id);
+  const { files, others, bytes, entries } = survey;
   if (entries === 0) return { title: say.title, text: say.empty };
   // A file of a few bytes shows as 0.1 kB, not as empty.
   const size = (count: number) => formatBytes(count && Math.max(count, 103), language);
@@ -53,10 +67,10 @@ async function show(visit: Visit, page: string): Promise<Screen> {
     (label, to) => button(label, "workspace", "show", to),
     PAGE_SIZE,
   );
-  const { ttlDays, maxBytes } = edge.settings.workspaces;
+  const { ttlDays, maxBytes } = settings.workspaces;
   const lines = [
     say.size(size(bytes), size(maxBytes), files.length),
-    ...(ttlDays > 0 ? [say.expiry(formatTime(Date.now() + ttlDays * DAY_MS, visit))] : []),
+    ...(ttlDays > 0 ? [say.expiry(formatTime(Date.now() + ttlDays * DAY_MS, locale))] : []),
     ...(others.length > 0 ? [say.others(others.length)] : []),
     "",
     ...items.map((file) => `${shorten(file.path, 100)} · ${size(file.size)}`),
@@ -66,6 +80,14 @@ async function show(visit: Visit, page: string): Promise<Screen> {
     text: lines.join("\n"),
     buttons: [pager, [button(say.clear, "workspace", "ask")]],
   };
+}
+
+/** It opens no file, so it need not wait for the chat's lock. But Telegram cannot be kept waiting for a long walk. */
+async function show(visit: Visit, page: string): Promise<Response> {
+  const survey = await visit.edge.workspaces.glance(visit.scope.id);
+  return survey
+    ? listing(visit.edge, visit, survey, page)
+    : queueWork(visit, "workspace", { page } satisfies Payload);
 }
 
 export const workspace: Command = {
@@ -96,7 +118,13 @@ export const workspace: Command = {
       },
     },
   },
-  async work({ workspaces }, work) {
+  async work(edge, work) {
+    const { workspaces } = edge;
+    const payload = payloadOf<Payload>(work.job);
+    if (payload) {
+      const survey = await workspaces.survey(work.scope.id);
+      return finishWork(work, listing(edge, localeOf(work.scope), survey, payload.page));
+    }
     await workspaces.remove(work.scope.id);
     await finishWork(work, words[localeOf(work.scope).language].cleared);
   },

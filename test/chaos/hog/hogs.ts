@@ -176,7 +176,7 @@ export const HOGS = {
     await manyFiles(who);
     return async () => {
       await all(10, () => who.send("/workspace"));
-      await awaitText(who, /Files: 49001/);
+      for (let n = 0; n < 10; n++) await awaitText(who, /Files: 49001/);
     };
   },
 
