@@ -165,8 +165,9 @@ export const HOGS = {
 
   async "five chats that search twenty connections of 1,000 tools"({ skye, catalogue }) {
     const people = times(5, () => skye.person());
-    for (const who of people)
-      for (let n = 0; n < 20; n++) await who.ask(`/connections add app${n} ${catalogue.url}/mcp`);
+    await all(5, async (chat) => {
+      for (let n = 0; n < 20; n++) await people[chat].ask(`/connections add app${n} ${catalogue.url}/mcp`);
+    });
     const search = [call("search_tools", { query: "invoices" })];
     return () => all(5, async (n) => assert.match((await step(people[n], search))[0], /app\d+__/));
   },
