@@ -25,6 +25,8 @@ export interface AskOptions extends Pick<Ask, "allowEmpty" | "onCall" | "onCutSh
   mustAnswer?: boolean;
 }
 
+/** Fitting and encoding more than this takes milliseconds. */
+const LONG_TOKENS = 30_000;
 const BARE = "Pictures and your other tools do not fit this model's context. Say so if you need them.";
 
 /** What the scope has, narrowed by its agent and by what started the turn. Neither can add anything. */
@@ -87,6 +89,7 @@ export async function createAsker(
       const contextSize = () => model.contextOf(modelName).tokens(neededTokens);
       budget.fit(await contextSize());
       for (;;) {
+        if (neededTokens > LONG_TOKENS) await assistant.awaitRound(scope.id);
         const { prompt, picturePaths } = promptFor(current, mustAnswer);
         using pictures = await assistant.loadPictures(scope.id, picturePaths, options.signal);
         await beforeRequest();
