@@ -13,7 +13,7 @@ services:
     build:
       context: .
       args:
-        NODE_IMAGE: ${NODE_IMAGE:-node:24-bookworm-slim}
+        NODE_IMAGE: ${NODE_IMAGE:-node:26-bookworm-slim}
     env_file: .env
     environment:
       DATABASE_URL: ${DATABASE_URL:-postgres://skye@postgres/skye}

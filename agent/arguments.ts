@@ -84,8 +84,7 @@ const parsed = new WeakMap<ToolCall, Record<string, unknown> | undefined>();
 
 /** A call's arguments as written. Kept, since each later call of the turn is compared with it. */
 export function argumentsOf(call: ToolCall): Record<string, unknown> | undefined {
-  if (!parsed.has(call)) parsed.set(call, parseArguments(call.arguments));
-  return parsed.get(call);
+  return parsed.getOrInsertComputed(call, () => parseArguments(call.arguments));
 }
 
 export function attachesFiles(args: Record<string, unknown> | undefined): boolean {

@@ -23,10 +23,7 @@ function countTokens(item: Item): number {
 
 export function tokensOf(items: Item[]): number {
   let tokens = 0;
-  for (const item of items) {
-    if (!itemTokens.has(item)) itemTokens.set(item, countTokens(item));
-    tokens += itemTokens.get(item)!;
-  }
+  for (const item of items) tokens += itemTokens.getOrInsertComputed(item, countTokens);
   return tokens;
 }
 
@@ -35,9 +32,10 @@ const schemaTokens = new WeakMap<object, number>();
 function toolTokens(tools: Tool[]): number {
   let tokens = 0;
   for (const { description, parameters } of tools) {
-    if (!schemaTokens.has(parameters))
-      schemaTokens.set(parameters, estimateTokens(JSON.stringify(parameters)));
-    tokens += 24 + estimateTokens(description) + schemaTokens.get(parameters)!;
+    const schema = schemaTokens.getOrInsertComputed(parameters, () =>
+      estimateTokens(JSON.stringify(parameters)),
+    );
+    tokens += 24 + estimateTokens(description) + schema;
   }
   return tokens;
 }

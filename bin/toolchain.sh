@@ -41,9 +41,9 @@ from_conda() {
 node_from_npm() {
   command -v npm >/dev/null || return 1
   [ -f "$1/ready" ] && return 0
-  echo "skye: installing Node 24 into $1 (once)"
+  echo "skye: installing Node 26 into $1 (once)"
   rm -rf "$1" && mkdir -p "$1"
-  echo '{"dependencies":{"node":"24"},"allowScripts":{"node":true}}' >"$1/package.json"
+  echo '{"dependencies":{"node":"26"},"allowScripts":{"node":true}}' >"$1/package.json"
   (cd "$1" && npm install --global=false --prefix . --no-audit --no-fund) &&
     ln -s node_modules/node/bin "$1/bin" && "$1/bin/node" -v && touch "$1/ready"
 }
@@ -51,12 +51,12 @@ node_from_npm() {
 use_node() {
   version=$(node -v 2>/dev/null) || version=v0
   version=${version#v}
-  [ "${version%%.*}" -ge 24 ] && return 0
-  [ -f "$toolchain/node24/ready" ] ||
-    exclusively "$toolchain" from_conda "$toolchain/node24" nodejs=24 ||
-    exclusively "$toolchain" node_from_npm "$toolchain/node24" ||
-    fail "Node 24 or newer is needed. Install it from https://nodejs.org, or install micromamba and run this again."
-  PATH=$toolchain/node24/bin:$PATH
+  [ "${version%%.*}" -ge 26 ] && return 0
+  [ -f "$toolchain/node26/ready" ] ||
+    exclusively "$toolchain" from_conda "$toolchain/node26" nodejs=26 ||
+    exclusively "$toolchain" node_from_npm "$toolchain/node26" ||
+    fail "Node 26 or newer is needed. Install it from https://nodejs.org, or install micromamba and run this again."
+  PATH=$toolchain/node26/bin:$PATH
 }
 
 dependencies_are_current() {

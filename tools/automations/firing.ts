@@ -15,8 +15,7 @@ function plan(batch: Due[]) {
     // Counting from now is what makes a schedule catch up only once after downtime.
     const after = is_due && next_run_at > now ? next_run_at : now;
     const key = `${cron} ${zone} ${after.getTime()}`;
-    if (!known.has(key)) known.set(key, nextRun(cron, zone, after));
-    return known.get(key) ?? null;
+    return known.getOrInsertComputed(key, () => nextRun(cron, zone, after));
   }
   return batch.map((due) => {
     const { id, next_run_at: at } = due;

@@ -117,8 +117,9 @@ export function createWorkspaces(needs: { db: Db; settings: Pick<ToolSettings, "
     survey,
     touch,
     glance(scopeId) {
-      const walk = glances.get(scopeId) ?? survey(scopeId).finally(() => glances.delete(scopeId));
-      glances.set(scopeId, walk);
+      const walk = glances.getOrInsertComputed(scopeId, () =>
+        survey(scopeId).finally(() => glances.delete(scopeId)),
+      );
       return Promise.race([walk, sleep(GLANCE_MS, undefined, { ref: false })]);
     },
     settle: (scopeId) => settle(scopeId),
