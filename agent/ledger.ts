@@ -160,6 +160,6 @@ export class Ledger {
         : [];
     });
     const outbox = additions.flatMap((addition) => addition.outbox ?? []);
-    return { ...marks, history, outbox, tokens: tokensIn(additions), personId: this.#account.personId };
+    return { ...marks, history, outbox, tokens: tokensIn(additions), account: this.#account };
   }
 }

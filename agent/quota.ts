@@ -28,9 +28,9 @@ const UNNAMED = 0;
  * senders count as one person, except in a group that an owner has allowed, which has one of its own.
  */
 export function accountFor(scope: Scope, userId: number | null): Account {
-  if (scope.kind === "person") return { scopeId: scope.id, personId: scope.chat_id };
+  if (scope.kind === "person") return { scopeId: scope.id, personId: scope.chat_id, isGroup: false };
   const unnamed = scope.access === "allowed" ? scope.chat_id : UNNAMED;
-  return { scopeId: scope.id, personId: userId !== null && userId > 0 ? userId : unnamed };
+  return { scopeId: scope.id, personId: userId !== null && userId > 0 ? userId : unnamed, isGroup: true };
 }
 
 export function quotaReturnsAt(): number {

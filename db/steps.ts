@@ -4,15 +4,15 @@ import { Transient } from "./fault.ts";
 import type { Entry } from "./history.ts";
 import type { Job } from "./jobs.ts";
 import { insertParcels, type Parcel } from "./outbox.ts";
-import { chargeClauses } from "./usage.ts";
+import { chargeClauses, type Account } from "./usage.ts";
 
 /** All that one step of a job stores, together or not at all. */
 export interface Step {
   history?: Entry[];
   outbox?: Parcel[];
   tokens?: number;
-  /** Who pays for them beside the chat. */
-  personId?: number;
+  /** Who pays for them. Without it, the chat alone. */
+  account?: Account;
   opened?: boolean;
   /** Waiting jobs that this one has absorbed. */
   joined?: number[];
@@ -64,7 +64,7 @@ async function writeStep(db: Db, job: Job, step: Step): Promise<Step> {
       from job, json_to_recordset(${json(history)}) as entry(item json, replayed boolean, said text))`);
   }
   if (outbox.length > 0) clauses.push(sql`queued as (${insertParcels(address, outbox)})`);
-  if (tokens > 0) clauses.push(chargeClauses(sql`job`, step.personId, tokens));
+  if (tokens > 0) clauses.push(chargeClauses(sql`job`, step.account, tokens));
   if (step.withdrawn) {
     clauses.push(sql`withdrawn as (
       update messages m set replayed = false from job

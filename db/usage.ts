@@ -5,6 +5,7 @@ import type { Db } from "./database.ts";
 export interface Account {
   scopeId: number;
   personId: number;
+  isGroup: boolean;
 }
 
 /** Tokens spent today. Days are UTC's, so that changing a time zone cannot renew a quota. */
@@ -26,29 +27,33 @@ export function spentToday({ scopeId, personId }: Account): RawBuilder<Spent> {
     'total', (select coalesce(sum(tokens), 0) from usage_totals where day = ${today}))`;
 }
 
-/** Clauses for a `with` that charge the scope that `payer` has in its scope_id column, and the person. */
+/** Clauses for a `with` that charge the scope that `payer` has in its scope_id column, and in a group the person. */
 export function chargeClauses(
   payer: RawBuilder<unknown>,
-  personId: number | undefined,
+  account: Account | undefined,
   tokens: number,
 ): RawBuilder<unknown> {
-  return sql`charged as (
+  const clauses = [
+    sql`charged as (
       insert into usage (scope_id, day, tokens) select scope_id, ${today}, ${tokens} from ${payer}
-      on conflict (scope_id, day) do update set tokens = usage.tokens + excluded.tokens
-    ), attributed as (
-      insert into member_usage (scope_id, day, sender_id, tokens)
-      select scope_id, ${today}, person.id, ${tokens} from ${payer}, (select ${personId ?? null}::bigint as id) person
-      where person.id is not null and (select kind from scopes where scopes.id = scope_id) = 'group'
-        and not exists (select from scopes where chat_id = person.id and is_owner)
-      on conflict (scope_id, day, sender_id) do update set tokens = member_usage.tokens + excluded.tokens
-    ), totalled as (
+      on conflict (scope_id, day) do update set tokens = usage.tokens + excluded.tokens)`,
+    sql`totalled as (
       insert into usage_totals (day, shard, tokens) select ${today}, scope_id % 16, ${tokens} from ${payer}
-      on conflict (day, shard) do update set tokens = usage_totals.tokens + excluded.tokens)`;
+      on conflict (day, shard) do update set tokens = usage_totals.tokens + excluded.tokens)`,
+  ];
+  if (account?.isGroup) {
+    clauses.push(sql`attributed as (
+      insert into member_usage (scope_id, day, sender_id, tokens)
+      select scope_id, ${today}, ${account.personId}, ${tokens} from ${payer}
+      where not exists (select from scopes where chat_id = ${account.personId} and is_owner)
+      on conflict (scope_id, day, sender_id) do update set tokens = member_usage.tokens + excluded.tokens)`);
+  }
+  return sql.join(clauses);
 }
 
 /** Charges for a call that belongs to no committed step. */
-export async function charge(db: Db, { scopeId, personId }: Account, tokens: number): Promise<void> {
-  await sql`with payer as (select ${scopeId}::bigint as scope_id), ${chargeClauses(sql`payer`, personId, tokens)}
+export async function charge(db: Db, account: Account, tokens: number): Promise<void> {
+  await sql`with payer as (select ${account.scopeId}::bigint as scope_id), ${chargeClauses(sql`payer`, account, tokens)}
     select`.execute(db);
 }
 

@@ -31,6 +31,7 @@ const MARKED = new RegExp(
   String.raw`(?<marker>(?:(?:${OPENERS})\s*)+(?:\x60{3}json\s*)?|(?=<function[= ]|<invoke ))|${CODE}|${JSON_VALUE}`,
   "g",
 );
+const BARE = new RegExp(String.raw`${CODE}|(?<start>^(?:[{[]|[\w.]+[({]|Action: )|(?<=[.!] )\{)`, "gm");
 const TRAILER = new RegExp(String.raw`^(?:[\s;,)]|${CLOSERS})*`);
 const FENCE = /```(?:json|xml)?\s([^]*)```$/;
 const NAMED_ARGUMENTS = /^\{\s*(\}|["']?\w+["']?\s*:)/;
@@ -80,9 +81,7 @@ const isPlan = (leadIn: string) =>
 
 /** Calls with no marker, at the start or the end of the text. After "It looks like this:" they are an example. */
 function takeBare(text: string, isTool: IsTool): Parted | undefined {
-  const starts = text.matchAll(
-    new RegExp(String.raw`${CODE}|(?<start>^(?:[{[]|[\w.]+[({]|Action: )|(?<=[.!] )\{)`, "gm"),
-  );
+  const starts = text.matchAll(BARE);
   for (const { index } of starts.filter(({ groups }) => groups?.start).take(MAX_TRIES)) {
     const run = readRun(text.slice(index), isTool, false);
     if (!run) continue;
