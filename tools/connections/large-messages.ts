@@ -15,8 +15,8 @@ export interface FlatResult {
 export interface LargeMessages {
   /** For a response's body on its way to the SDK. `requestId` names the request that it answers, if any. */
   filterFor(contentType: string, requestId?: number): TransformStream<Uint8Array, Uint8Array>;
-  /** Whether a message has arrived and waits for a parser, which is no delay of the server's. */
-  isBusy(): boolean;
+  /** Whether a message waits for the disk or a parser. */
+  isHeldUp(this: void): boolean;
   /** The result that a stand-in's ticket names. */
   redeem(ticket: unknown): FlatResult | undefined;
 }
@@ -57,7 +57,12 @@ function wrap(message: string, isEvent: boolean, eventId?: string): Buffer {
 
 export function createLargeMessages({ parser, spools, scopeId }: LargeMessageNeeds): LargeMessages {
   const results = new Map<unknown, FlatResult>();
-  let slimming = 0;
+  let waits = 0;
+
+  function holdingUp<T>(wait: Promise<T>): Promise<T> {
+    waits++;
+    return wait.finally(() => waits--);
+  }
 
   function redeem(ticket: unknown): FlatResult | undefined {
     const result = results.get(ticket);
@@ -69,17 +74,14 @@ export function createLargeMessages({ parser, spools, scopeId }: LargeMessageNee
     const ticket = randomUUID();
     await using cleanup = new AsyncDisposableStack();
     const bytes = cleanup.use(spools.create(scopeId));
-    slimming++;
-    const { message, eventId, layout } = await parser
-      .run(scopeId, {
-        task: "slimMessage",
-        data,
-        options: { isEvent, ticket },
-        async drain(output) {
-          for await (const chunk of chunksOf(output)) await bytes.append(chunk);
-        },
-      })
-      .finally(() => slimming--);
+    const { message, eventId, layout } = await parser.run(scopeId, {
+      task: "slimMessage",
+      data,
+      options: { isEvent, ticket },
+      async drain(output) {
+        for await (const chunk of chunksOf(output)) await bytes.append(chunk);
+      },
+    });
     if (layout) {
       cleanup.move();
       results.set(ticket, { layout, bytes });
@@ -100,7 +102,7 @@ export function createLargeMessages({ parser, spools, scopeId }: LargeMessageNee
       if (whole.size <= SMALL_BYTES) return await readAll(whole);
       // Anything else is only ever quoted in an error.
       const isMessage = isEvents || /json/i.test(contentType);
-      return await (isMessage ? slim(whole, isEvents) : headOf(whole, SMALL_BYTES));
+      return await (isMessage ? holdingUp(slim(whole, isEvents)) : headOf(whole, SMALL_BYTES));
     }
 
     /** The SDK would only wait on after a broken stream, so the request is answered with the reason. */
@@ -116,7 +118,7 @@ export function createLargeMessages({ parser, spools, scopeId }: LargeMessageNee
       for (const { piece, ends } of cut(Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length))) {
         if (message.size + piece.length > MAX_MESSAGE_BYTES)
           throw new ToolError(`It is too large: over ${MAX_MESSAGE_BYTES / 2 ** 20} MB.`);
-        await message.append(piece);
+        await holdingUp(message.append(piece));
         if (ends) out.enqueue(await finish());
       }
     }
@@ -132,5 +134,5 @@ export function createLargeMessages({ parser, spools, scopeId }: LargeMessageNee
     } as Transformer<Uint8Array, Uint8Array>);
   }
 
-  return { filterFor, redeem, isBusy: () => slimming > 0 };
+  return { filterFor, redeem, isHeldUp: () => waits > 0 };
 }

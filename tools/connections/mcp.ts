@@ -15,9 +15,9 @@ import {
 } from "@modelcontextprotocol/sdk/types.js";
 import { ToolListChangedNotificationSchema, type CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import type { ServerTool } from "../../db/connections.ts";
+import { createDeadline } from "../../lib/deadline.ts";
 import { dataOf } from "../../lib/file-data.ts";
 import { FetchRefusal } from "../web/guarded-fetch.ts";
-import { requestDeadline } from "./deadline.ts";
 import { ConnectionError, type Reason } from "./errors.ts";
 import { flatten } from "./flatten.ts";
 import { createLargeMessages, UNREAD, type FlatResult } from "./large-messages.ts";
@@ -45,6 +45,7 @@ const CONNECT_TIMEOUT_MS = 20_000;
 /** The SDK's own timer cannot be paused, so a request keeps its own time. */
 const NO_TIMEOUT_MS = 2 ** 31 - 1;
 const CALL_TIMEOUT_MS = 60_000;
+const MAX_TOTAL_MS = 300_000;
 const MAX_PAGES = 100;
 const MAX_TOOLS = 1000;
 const MAX_LIST_LENGTH = 1_000_000;
@@ -106,11 +107,12 @@ async function open(transport: Transport, signal: AbortSignal, large?: LargeMess
   const client = new Client({ name: "Skye", version: "1" });
 
   async function timed<T>(
-    maxSilentMs: number,
+    silentMs: number,
     outer: AbortSignal | undefined,
     request: (options: RequestOptions) => Promise<T>,
   ): Promise<T> {
-    using deadline = requestDeadline(maxSilentMs, () => !!large?.isBusy(), outer);
+    // One for each request: the SDK never stops listening to a signal, which keeps the result for as long as it lives.
+    using deadline = createDeadline({ silentMs, totalMs: MAX_TOTAL_MS, isHeldUp: large?.isHeldUp }, outer);
     try {
       return await request({ signal: deadline.signal, timeout: NO_TIMEOUT_MS, onprogress: deadline.renew });
     } catch (error) {

@@ -1,6 +1,7 @@
 import { buffer } from "node:stream/consumers";
 import { MIMEType } from "node:util";
 import { ToolError } from "../../agent/tool.ts";
+import { createDeadline } from "../../lib/deadline.ts";
 import type { OpenFile } from "../../lib/file-data.ts";
 
 export interface Download {
@@ -39,14 +40,16 @@ export async function reach<T>(
   who: string,
   signal: AbortSignal,
   requests: (signal: AbortSignal) => Promise<T>,
+  isHeldUp?: () => boolean,
 ): Promise<T> {
-  const timeout = AbortSignal.timeout(TIMEOUT_MS);
+  using deadline = createDeadline({ silentMs: TIMEOUT_MS, totalMs: TIMEOUT_MS, isHeldUp }, signal);
   try {
-    return await requests(AbortSignal.any([signal, timeout]));
+    return await requests(deadline.signal);
   } catch (error) {
     signal.throwIfAborted();
     if (error instanceof ToolError) throw error;
-    if (timeout.aborted) throw new ToolError(`${who} did not answer within ${TIMEOUT_MS / 1000} seconds.`);
+    if (deadline.hasPassed())
+      throw new ToolError(`${who} did not answer within ${TIMEOUT_MS / 1000} seconds.`);
     if ((error as NodeJS.ErrnoException).code === "ENOSPC") throw new ToolError("The server's disk is full.");
     if (!(error instanceof TypeError))
       throw new ToolError(`${who} gave an unexpected answer.`, { cause: error });
@@ -70,12 +73,24 @@ export function download(
   keep: (body: AsyncIterable<Uint8Array>) => Promise<OpenFile>,
   signal: AbortSignal,
 ): Promise<Download> {
-  return reach("The site", signal, async (limited) => {
+  let isKeeping = false;
+
+  async function* watchedBody(response: Response): AsyncGenerator<Uint8Array> {
+    for await (const chunk of bodyOf(response)) {
+      isKeeping = true;
+      yield chunk;
+      isKeeping = false;
+    }
+  }
+
+  async function request(limited: AbortSignal): Promise<Download> {
     const response = await guardedFetch(url, { headers: HEADERS, signal: limited });
     if (!response.ok) {
       await response.body?.cancel();
       throw new ToolError(`The site answered HTTP ${response.status}.`);
     }
-    return { file: await keep(bodyOf(response)), url: response.url, ...typeOf(response) };
-  });
+    return { file: await keep(watchedBody(response)), url: response.url, ...typeOf(response) };
+  }
+
+  return reach("The site", signal, request, () => isKeeping);
 }

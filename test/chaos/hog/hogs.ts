@@ -9,7 +9,7 @@ import { createHook } from "../../support/automations.ts";
 import { logOf, MB, numbered, plant } from "../../support/heavy.ts";
 import { call, say, together } from "../../support/model.ts";
 
-export const PATIENCE_MS = 400_000;
+export const PATIENCE_MS = 600_000;
 
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 const all = (count, make) => Promise.all(times(count, make));
