@@ -1,6 +1,7 @@
 /** Putting a turn's requests together: its tools, its instructions, and as much history as fits. */
 import { alertOwners } from "../db/alerts.ts";
 import type { Context, Item, UserItem } from "../db/history.ts";
+import { awaitOwnRound } from "../lib/bulk-work.ts";
 import type { Assistant } from "./assistant.ts";
 import { Budget } from "./budget.ts";
 import { systemPrompt, volatileNote } from "./instructions.ts";
@@ -89,7 +90,7 @@ export async function createAsker(
       const contextSize = () => model.contextOf(modelName).tokens(neededTokens);
       budget.fit(await contextSize());
       for (;;) {
-        if (neededTokens > LONG_TOKENS) await assistant.awaitRound(scope.id);
+        if (neededTokens > LONG_TOKENS) await awaitOwnRound(scope.id);
         const { prompt, picturePaths } = promptFor(current, mustAnswer);
         using pictures = await assistant.loadPictures(scope.id, picturePaths, options.signal);
         await beforeRequest();

@@ -21,8 +21,6 @@ export interface Assistant {
   compactor: Compactor;
   tools: (Tool | ToolSource)[];
   loadPictures(this: void, scopeId: number, paths: string[], signal: AbortSignal): Promise<HeldPictures>;
-  /** Resolves when it is the chat's turn at the processor, for building a long request. */
-  awaitRound(scopeId: number): Promise<void>;
   contextTokens: number;
   quotas: Quotas;
   maxSteps: number;

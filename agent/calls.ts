@@ -3,6 +3,7 @@ import type { Logger } from "pino";
 import { isPermanent } from "../db/database.ts";
 import type { ToolCall, ToolItem } from "../db/history.ts";
 import { maskSecrets } from "../db/vault.ts";
+import { awaitOwnRound } from "../lib/bulk-work.ts";
 import { createTurnstile } from "../lib/turnstile.ts";
 import { needsReading } from "./answering.ts";
 import { argumentsOf, attachesFiles, coerceArguments, finalOf } from "./arguments.ts";
@@ -142,6 +143,7 @@ export async function runCalls(
     const additions = await Promise.all(
       reads.map(async (planned, index) => {
         using _place = await places.enter(context.scope.id, 1);
+        if (index >= READS_AT_ONCE) await awaitOwnRound(context.scope.id);
         return skipped[index] ?? (await attempt(planned));
       }),
     );

@@ -89,11 +89,13 @@ export const FADED_LENGTH = 600;
 
 /** A row's item. Where `isFaded`, a tool's long result loses its middle, as `clip` would cut it. */
 function itemUnless(isFaded: RawBuilder<unknown>): RawBuilder<Item> {
-  const [text, half] = [sql`(item->>'text')`, sql.lit(FADED_LENGTH / 2)];
-  return sql`case when not (${isFaded}) then item when item->>'role' = 'tool' and length(${text}) > 2 * ${half}
-    then (item::jsonb || jsonb_build_object('text', concat(left(${text}, ${half}),
-      E'\\n[… ', length(${text}) - 2 * ${half}, E' characters left out …]\\n', right(${text}, ${half}))))::json
-    else item end`;
+  const half = sql.lit(FADED_LENGTH / 2);
+  // Each use of a json value parses it anew, so `offset 0` keeps the one parse from being inlined.
+  return sql`case when not (${isFaded}) then item else coalesce((
+    select (parsed || jsonb_build_object('text', concat(left(text, ${half}),
+      E'\\n[… ', length(text) - 2 * ${half}, E' characters left out …]\\n', right(text, ${half}))))::json
+    from (select item::jsonb as parsed offset 0) once, jsonb_extract_path_text(parsed, 'text') text
+    where parsed->>'role' = 'tool' and length(text) > 2 * ${half}), item) end`;
 }
 
 /** All that a turn reads before its first request, in one query. Results behind the last `wholeBytes` are faded. */

@@ -1,6 +1,7 @@
 /** A file's bytes, wherever they lie, to be read a piece at a time. */
 import { createHash } from "node:crypto";
 import type { FileHandle } from "node:fs/promises";
+import { giveWay } from "./bulk-work.ts";
 
 export interface FileData {
   size: number;
@@ -42,8 +43,10 @@ export async function readRange(handle: FileHandle, start: number, end: number):
 }
 
 export async function* chunksOf(data: FileData): AsyncGenerator<Buffer> {
-  for (let at = 0; at < data.size; at += CHUNK_BYTES)
+  for (let at = 0; at < data.size; at += CHUNK_BYTES) {
+    if (at > 0) await giveWay();
     yield await data.read(at, Math.min(at + CHUNK_BYTES, data.size));
+  }
 }
 
 /** Only for what is known to be small, or has its share of the byte budget. */

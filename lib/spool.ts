@@ -5,6 +5,7 @@
 import { randomUUID } from "node:crypto";
 import { mkdir, open, unlink, type FileHandle } from "node:fs/promises";
 import { join } from "node:path";
+import { giveWay } from "./bulk-work.ts";
 import { readRange, type OpenFile } from "./file-data.ts";
 import { createTurnstile } from "./turnstile.ts";
 
@@ -46,6 +47,7 @@ export function createSpools(dir: string): Spools {
         held.push(bytes);
         if (spool.size - written <= IN_MEMORY_BYTES) return;
         using _turn = await writing.enter(scopeId, 1);
+        await giveWay();
         file ??= await openNameless();
         written += (await file.writev(held)).bytesWritten;
         held = [];

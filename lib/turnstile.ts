@@ -97,12 +97,3 @@ export function createTurnstile({ capacity, perChat }: TurnstileLimits): Turnsti
     },
   };
 }
-
-/** For code that computes at length: one chat goes on in each round of the event loop, and others' messages between. */
-export function createRoundGate(): (chat: Chat) => Promise<void> {
-  const round = createTurnstile({ capacity: 1, perChat: 1 });
-  return async (chat) => {
-    const pass = await round.enter(chat, 1);
-    setImmediate(() => pass[Symbol.dispose]());
-  };
-}

@@ -6,7 +6,6 @@ import type { Assistant } from "../agent/assistant.ts";
 import { alertOwners, type AlertKind } from "../db/alerts.ts";
 import { joinInstallation } from "../db/installation.ts";
 import { openVault } from "../db/vault.ts";
-import { createRoundGate } from "../lib/turnstile.ts";
 import type { Edge } from "../routes/edge.ts";
 import type { TelegramClient } from "../routes/telegram/client.ts";
 import { allTools, closeBackends, openBackends, type Backends } from "../tools/index.ts";
@@ -57,7 +56,6 @@ async function build(config: Config, log: Logger, storage: Storage, harness: Har
     compactor: createCompactor(db, model, log),
     tools: allTools(backends),
     loadPictures: backends.media.loadPictures,
-    awaitRound: createRoundGate(),
     contextTokens: settings.SKYE_CONTEXT_TOKENS,
     quotas: { scope: settings.SKYE_DAILY_TOKENS, total: settings.SKYE_TOTAL_DAILY_TOKENS },
     maxSteps: settings.SKYE_TURN_STEPS,

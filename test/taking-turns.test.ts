@@ -2,6 +2,7 @@ import { readdir, rm } from "node:fs/promises";
 import { setImmediate } from "node:timers/promises";
 import * as fc from "fast-check";
 import t from "tap";
+import { awaitOwnRound, giveWay } from "../lib/bulk-work.ts";
 import { createSpools } from "../lib/spool.ts";
 import { createTurnstile } from "../lib/turnstile.ts";
 import { parserLimits } from "../tools/documents/parser.ts";
@@ -44,6 +45,23 @@ t.test("the capacity and each chat's share hold, and everyone who does not leave
     return isWithin && outcomes.every(({ status }, index) => status === "fulfilled" || all[index].leaves);
   });
   await t.resolves(fc.assert(holds, { seed: 1 }));
+});
+
+t.test("after a long round bulk work rests, while other work goes on", async (t) => {
+  await giveWay();
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 30);
+  await setImmediate();
+  const resting = giveWay().then(() => "bulk work");
+  t.equal(await Promise.race([resting, setImmediate("other work")]), "other work");
+  t.equal(await resting, "bulk work");
+});
+
+t.test("no two pieces of long computing share a round", async (t) => {
+  let round = 0;
+  const rounds = [];
+  const pieces = [1, 1, 1, 2, 2, 3].map((chat) => awaitOwnRound(chat).then(() => rounds.push(round)));
+  for (; rounds.length < pieces.length; round++) await setImmediate();
+  t.equal(new Set(rounds).size, pieces.length);
 });
 
 t.test("a spool gives back any range of what it was given, and leaves no file to see", async (t) => {

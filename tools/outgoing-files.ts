@@ -5,6 +5,7 @@ import { Fault } from "../db/fault.ts";
 import type { Claim } from "../db/jobs.ts";
 import * as queued from "../db/queued-files.ts";
 import { totalSize } from "../db/workspaces.ts";
+import { giveWay } from "../lib/bulk-work.ts";
 import { chunksOf, type FileData } from "../lib/file-data.ts";
 import { createTurnstile } from "../lib/turnstile.ts";
 import type { ToolSettings } from "./settings.ts";
@@ -15,6 +16,8 @@ export interface OutgoingFiles {
   /** Stores a snapshot, and returns the id for an outbox item. One that no step queues is cleared away. */
   store(claim: Claim, data: FileData, signal: AbortSignal): Promise<number>;
   chunksOf(scopeId: number, file: { id: number; size: number }): AsyncIterable<Buffer>;
+  /** The chat's turn at the database, for other slow work on a file, such as deleting it. */
+  takeTurn(scopeId: number): Promise<Disposable>;
 }
 
 export function createOutgoingFiles(needs: {
@@ -35,6 +38,7 @@ export function createOutgoingFiles(needs: {
   }
 
   return {
+    takeTurn: (scopeId) => connections.enter(scopeId, 1),
     async hasRoom(scopeId, sizes) {
       await queued.dropAbandonedFiles(db, scopeId);
       if (await fits(scopeId, sizes)) return true;
@@ -58,6 +62,7 @@ export function createOutgoingFiles(needs: {
         return await queued.readChunk(db, id, start);
       }
       for (let start = 0; start < size;) {
+        if (start > 0) await giveWay();
         const chunk = await next(start);
         if (!chunk) throw new Fault("A file was cancelled while it was being sent");
         start += chunk.length;

@@ -131,6 +131,11 @@ export function createCourier(
     return "settled";
   }
 
+  async function finish(delivery: Delivery): Promise<void> {
+    using _turn = delivery.file_id === null ? undefined : await edge.outgoing.takeTurn(delivery.scope_id);
+    await markDelivered(db, delivery);
+  }
+
   const deliver: Courier["deliver"] = async (delivery, leader) => {
     const { id, chat_id, topic, reply_to } = delivery;
     const parts = compose(edge.vault, delivery);
@@ -152,7 +157,7 @@ export function createCourier(
       const isLast = index + 1 === parts.length;
       if (!isLast && !(await record(leader.signal, () => markPartsSent(db, id, index + 1)))) return "settled";
     }
-    await record(leader.signal, () => markDelivered(db, delivery));
+    await record(leader.signal, () => finish(delivery));
     return "settled";
   };
 

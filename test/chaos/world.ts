@@ -106,6 +106,7 @@ export async function calmDown(world) {
   world.weather = {};
   await skye.sql("update automations set next_run_at = now() + interval '1 year' where kind = 'cron'");
   const left = `select from jobs where state in ('waiting', 'running')
+    union all select from inbox
     union all select from outbox where failure is null
     union all select from automations where kind = 'once' and next_run_at is not null`;
   const isIdle = async () => (await sleep(200), (await skye.sql(left)).length === 0);

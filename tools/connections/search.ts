@@ -1,8 +1,8 @@
 /** With many tools, the model gets only those that it has searched for. */
-import { setImmediate } from "node:timers/promises";
 import { z } from "zod";
 import { shorten, untrusted } from "../../agent/text.ts";
 import { defineTool, type Tool } from "../../agent/tool.ts";
+import { awaitOwnRound } from "../../lib/bulk-work.ts";
 
 const MAX_SHOWN_TOOLS = 24;
 const MAX_SHOWN_BYTES = 16_000;
@@ -18,12 +18,12 @@ const stemOf = (word: string) => word.replace(/(?<=\p{L}{3})(ing|ies|es|ed|s|e|y
 const stemsOf = (text: string) => new Set(wordsOf(text).map(stemOf));
 
 /** Rare words count most, and a word in the name counts double. */
-async function rank(tools: Tool[], query: string): Promise<Tool[]> {
+async function rank(tools: Tool[], query: string, scopeId: number): Promise<Tool[]> {
   const wanted = stemsOf(query);
   const scored: { tool: Tool; name: Set<string>; about: Set<string>; score: number }[] = [];
   for (const [index, tool] of tools.entries()) {
     // There can be thousands, and other chats must not wait for them all.
-    if (index % TOOLS_AT_ONCE === 0) await setImmediate();
+    if (index % TOOLS_AT_ONCE === 0) await awaitOwnRound(scopeId);
     const [name, about] = [
       wanted.intersection(stemsOf(tool.name)),
       wanted.intersection(stemsOf(tool.description)),
@@ -50,8 +50,8 @@ export function searchable(tools: Tool[], serverNames: string[]): Tool[] {
     effect: "read",
     grant: "connections",
     schema: z.object({ query: z.string().min(1).max(300) }),
-    async run({ query }) {
-      const matches = await rank(tools, query);
+    async run({ query }, { scope }) {
+      const matches = await rank(tools, query, scope.id);
       const found = matches.slice(0, FOUND_AT_ONCE);
       const more = matches.length - found.length;
       shown = [...new Set([...found, ...shown])].slice(0, MAX_SHOWN_TOOLS);

@@ -1,6 +1,7 @@
 /** Dividing an export into zips that Telegram takes, and writing one. */
 import { once } from "node:events";
 import { Readable } from "node:stream";
+import { giveWay } from "../../lib/bulk-work.ts";
 import { chunksOf, sliceOf } from "../../lib/file-data.ts";
 import type { ExportEntry } from "./entries.ts";
 
@@ -70,6 +71,7 @@ export async function zipOf(entries: Iterable<ExportEntry>, signal: AbortSignal)
   async function fill(): Promise<void> {
     for (const entry of entries) {
       signal.throwIfAborted();
+      await giveWay();
       await using file = await entry.open();
       if (!file) continue;
       const content = Readable.from(chunksOf(file), { objectMode: false });

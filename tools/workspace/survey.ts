@@ -2,6 +2,7 @@
 import { isUtf8 } from "node:buffer";
 import type { Stats } from "node:fs";
 import { lstat, readdir } from "node:fs/promises";
+import { giveWay } from "../../lib/bulk-work.ts";
 import { absent, giveToOwner, openFolder, OWNER, type Folder } from "./folder.ts";
 import { MAX_DEPTH } from "./paths.ts";
 
@@ -63,6 +64,7 @@ export async function surveyTree(root: string, turns: Turns): Promise<Survey> {
 
   async function statsOf(folder: Folder, names: Buffer[]): Promise<(Stats | undefined)[]> {
     using _turn = await turns.forBatch();
+    if (survey.entries > STATS_AT_ONCE) await giveWay();
     return await Promise.all(names.map((name) => lstat(folder.at(name)).catch(absent)));
   }
 
