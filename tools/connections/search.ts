@@ -19,21 +19,20 @@ const stemsOf = (text: string) => new Set(wordsOf(text).map(stemOf));
 
 /** Rare words count most, and a word in the name counts double. */
 async function rank(tools: Tool[], query: string, scopeId: number): Promise<Tool[]> {
-  const wanted = stemsOf(query);
-  const scored: { tool: Tool; name: Set<string>; about: Set<string>; score: number }[] = [];
+  const wanted = [...stemsOf(query)];
+  const wantedAmong = (stems: Set<string>) => wanted.filter((stem) => stems.has(stem));
+  const scored: { tool: Tool; name: string[]; about: string[]; score: number }[] = [];
   for (const [index, tool] of tools.entries()) {
     // There can be thousands, and other chats must not wait for them all.
     if (index % TOOLS_AT_ONCE === 0) await awaitOwnRound(scopeId);
-    const [name, about] = [
-      wanted.intersection(stemsOf(tool.name)),
-      wanted.intersection(stemsOf(tool.description)),
-    ];
-    if (name.size + about.size > 0) scored.push({ tool, name, about, score: 0 });
+    const name = wantedAmong(stemsOf(tool.name));
+    const about = wantedAmong(stemsOf(tool.description));
+    if (name.length + about.length > 0) scored.push({ tool, name, about, score: 0 });
   }
   for (const stem of wanted) {
-    const hits = scored.filter(({ name, about }) => name.has(stem) || about.has(stem));
+    const hits = scored.filter(({ name, about }) => name.includes(stem) || about.includes(stem));
     for (const hit of hits)
-      hit.score += Math.log(1 + tools.length / hits.length) * (hit.name.has(stem) ? 2 : 1);
+      hit.score += Math.log(1 + tools.length / hits.length) * (hit.name.includes(stem) ? 2 : 1);
   }
   return scored.sort((a, b) => b.score - a.score).map(({ tool }) => tool);
 }
