@@ -9,7 +9,8 @@ export interface TextCache {
   forget(scopeId?: number): void;
 }
 
-const MAX_CHARACTERS = 24_000_000;
+/** Three of the longest documents, in at most 32 MB. */
+const MAX_CHARACTERS = 16_000_000;
 
 export function createTextCache(): TextCache {
   const texts = new LRUCache<string, string>({
