@@ -1,4 +1,5 @@
 /** One process under a memory cap, while some chats do all the heaviest things at once and others just talk. */
+import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { MB, pageOf, peakMiB, serveMcp, startHeavyMcp } from "../../support/heavy.ts";
 import { say } from "../../support/model.ts";
@@ -99,6 +100,8 @@ export async function hog(t, { polling, only = "" }) {
   const deeds = [];
   for (const [name, prepare] of Object.entries(HOGS))
     if (name.includes(only)) deeds.push({ name, deed: await prepare(world) });
+  // Or the first commits would wait behind the files that this script has just laid out.
+  execFileSync("sync");
   await longestPauseMs(run);
 
   let heldBytes = 0;
