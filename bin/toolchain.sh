@@ -55,7 +55,7 @@ use_node() {
   [ -f "$toolchain/node26/ready" ] ||
     exclusively "$toolchain" from_conda "$toolchain/node26" nodejs=26 ||
     exclusively "$toolchain" node_from_npm "$toolchain/node26" ||
-    fail "Node 26 or newer is needed. Install it from https://nodejs.org, or install micromamba and run this again."
+    fail "Node 26 or newer is needed, and on Linux it needs libatomic. Install it from https://nodejs.org, or install micromamba and run this again."
   PATH=$toolchain/node26/bin:$PATH
 }
 

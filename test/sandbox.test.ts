@@ -248,6 +248,8 @@ t.test("from inside a container, without root, a named volume's workspaces reach
     const { checkSandbox } = await import("/app/tools/sandbox/check.ts");
     const { tools } = parseConfig({ SKYE_DATA_DIR: "/data", DOCKER_HOST: "unix:///engine.sock" }, []);
     console.log("Found", JSON.stringify(await checkSandbox(tools)));`;
+  // The one library that Node needs and the image lacks.
+  const atomic = process.report.getReport().sharedObjects.filter((path) => path.includes("/libatomic"));
   const container = await docker.createContainer({
     Image: "skye-sandbox",
     User: "0",
@@ -258,6 +260,7 @@ t.test("from inside a container, without root, a named volume's workspaces reach
       Binds: [
         `${name}:/data`,
         `${join(process.execPath, "../..")}:/node:ro`,
+        ...atomic.map((path) => `${path}:/usr/lib/libatomic.so.1:ro`),
         `${packagePath()}:/app:ro`,
         `${socketPath}:/engine.sock`,
       ],
