@@ -81,9 +81,11 @@ export async function scopesWithDeliveries(db: Db): Promise<number[]> {
   return rows.map((row) => row.scope_id);
 }
 
+/** A file's bytes are only marked as abandoned here, since deleting them is slow. */
 export async function markDelivered(db: Db, { id, file_id }: Delivery): Promise<void> {
   const delivered = sql`delete from outbox where id = ${id}`;
-  const withFile = sql`with delivered as (${delivered}) delete from queued_files where id = ${file_id}`;
+  const withFile = sql`with delivered as (${delivered})
+    update queued_files set job_id = null, claim = null where id = ${file_id}`;
   await (file_id === null ? delivered : withFile).execute(db);
 }
 

@@ -44,7 +44,7 @@ export async function queuedBytes(db: Db, scopeId: number): Promise<number> {
   return rows[0]!.bytes;
 }
 
-/** Deletes files that were cancelled, or that a job left half stored: one chat's, or everyone's. */
+/** Deletes files that were sent or cancelled, or that a job left half stored: one chat's, or everyone's. */
 export async function dropAbandonedFiles(db: Db, scopeId?: number): Promise<void> {
   await sql`delete from queued_files f where ${scopeId === undefined ? sql`true` : sql`scope_id = ${scopeId}`}
     and not exists (select from outbox where file_id = f.id)

@@ -93,7 +93,7 @@ t.test("on a full server the parts go one by one, and a crash between them repea
   const { names, files } = await collect(ann);
   t.same(names, ["skye-export.zip", "skye-export-2.zip", "skye-export-3.zip"]);
   for (const [path, bytes] of Object.entries(planted)) t.ok(bytes.equals(files[`workspace/${path}`]), path);
-  t.same(await skye.sql("select from queued_chunks"), []);
+  await until(async () => (await skye.sql("select from queued_chunks")).length === 0, "the bytes to go");
 });
 
 t.test("a banned person can export and erase, and nothing else", async (t) => {

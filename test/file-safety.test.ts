@@ -1,6 +1,7 @@
 /** Files against erasure, against each other, and against the limits on disk. */
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
+import pg from "pg";
 import t from "tap";
 import { MB, numbered, plant, startHeavyMcp } from "./support/heavy.ts";
 import { startMcp } from "./support/mcp.ts";
@@ -58,8 +59,23 @@ t.test("files that wait to be sent count towards the limit, and /stop frees thei
   telegram.intercept = undefined;
   model.on("send again", say("", { files: ["a.bin"] }));
   t.equal((await ann.ask("send again")).file.size, 0.6 * MB);
-  await skye.settled();
-  t.same(await skye.sql("select from queued_files"), []);
+  await until(async () => (await skye.sql("select from queued_files")).length === 0, "the bytes to go");
+});
+
+t.test("a file counts as sent at once, however long its bytes take to delete", async (t) => {
+  const ann = skye.person();
+  await plant(ann, { "a.txt": "hello" });
+  const keeper = new pg.Client(skye.cluster.url);
+  await keeper.connect();
+  telegram.intercept = async (method) => {
+    if (method === "sendDocument") await keeper.query("begin; lock table queued_chunks");
+  };
+  model.on("send slowly", say("", { files: ["a.txt"] }));
+  t.equal((await ann.ask("send slowly")).file.size, 5);
+  await until(async () => (await skye.sql("select from outbox")).length === 0, "the send to be recorded");
+  t.equal((await skye.sql("select from queued_files")).length, 1);
+  await keeper.end();
+  await until(async () => (await skye.sql("select from queued_files")).length === 0, "the bytes to go");
 });
 
 t.test("no file comes back that a connection was saving during /erase", async (t) => {

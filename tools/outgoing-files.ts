@@ -16,8 +16,8 @@ export interface OutgoingFiles {
   /** Stores a snapshot, and returns the id for an outbox item. One that no step queues is cleared away. */
   store(claim: Claim, data: FileData, signal: AbortSignal): Promise<number>;
   chunksOf(scopeId: number, file: { id: number; size: number }): AsyncIterable<Buffer>;
-  /** The chat's turn at the database, for other slow work on a file, such as deleting it. */
-  takeTurn(scopeId: number): Promise<Disposable>;
+  /** Deletes the bytes of the chat's files that have been sent. */
+  clearAway(scopeId: number): Promise<void>;
 }
 
 export function createOutgoingFiles(needs: {
@@ -38,7 +38,10 @@ export function createOutgoingFiles(needs: {
   }
 
   return {
-    takeTurn: (scopeId) => connections.enter(scopeId, 1),
+    async clearAway(scopeId) {
+      using _turn = await connections.enter(scopeId, 1);
+      await queued.dropAbandonedFiles(db, scopeId);
+    },
     async hasRoom(scopeId, sizes) {
       await queued.dropAbandonedFiles(db, scopeId);
       if (await fits(scopeId, sizes)) return true;

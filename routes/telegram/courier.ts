@@ -131,11 +131,6 @@ export function createCourier(
     return "settled";
   }
 
-  async function finish(delivery: Delivery): Promise<void> {
-    using _turn = delivery.file_id === null ? undefined : await edge.outgoing.takeTurn(delivery.scope_id);
-    await markDelivered(db, delivery);
-  }
-
   const deliver: Courier["deliver"] = async (delivery, leader) => {
     const { id, chat_id, topic, reply_to } = delivery;
     const parts = compose(edge.vault, delivery);
@@ -157,7 +152,9 @@ export function createCourier(
       const isLast = index + 1 === parts.length;
       if (!isLast && !(await record(leader.signal, () => markPartsSent(db, id, index + 1)))) return "settled";
     }
-    await record(leader.signal, () => finish(delivery));
+    await record(leader.signal, () => markDelivered(db, delivery));
+    // Should this fail, the janitor deletes them.
+    if (delivery.file_id !== null) await edge.outgoing.clearAway(delivery.scope_id).catch(() => {});
     return "settled";
   };
 

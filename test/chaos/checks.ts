@@ -172,7 +172,12 @@ export async function check(world) {
   for (const overlap of world.overlaps) {
     const isCutOff = (blow) => (blow.victim ?? overlap.caller) === overlap.caller && touches(blow, overlap);
     if (world.blows.some(isCutOff)) world.count("model calls outlived by their lock");
-    else world.find("alone", `chat ${overlap.chat} had two model calls at once`);
+    else {
+      const calls = [overlap, overlap.overtakenBy].map(
+        (one) => `${one.caller} at ${one.from - world.startedAt} ms`,
+      );
+      world.find("alone", `chat ${overlap.chat} had two model calls at once: from ${calls.join(" and ")}`);
+    }
   }
   for (const run of world.skye.processes)
     if (!run.isRunning() && !run.isStruck) world.find("alive", run.output.slice(-2000));

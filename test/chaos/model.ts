@@ -72,11 +72,11 @@ export async function playModel(world) {
   /** Notes a request that was still wanted after a later one of its chat had come. */
   async function think(request, chat) {
     const own = { chat, from: Date.now(), caller: request.headers.authorization.replace("Bearer ", "") };
-    for (const other of thinking) if (other.chat === chat) other.overtaken = true;
+    for (const other of thinking) if (other.chat === chat) other.overtakenBy = own;
     thinking.add(own);
     await sleep(dice.chance(0.1) ? dice.between(300, 2000) : dice.between(0, 100));
     thinking.delete(own);
-    if (own.overtaken && !request.aborted) world.overlaps.push({ ...own, to: Date.now() });
+    if (own.overtakenBy && !request.aborted) world.overlaps.push({ ...own, to: Date.now() });
   }
 
   model.fallback = async (request) => {
