@@ -158,6 +158,19 @@ function checkStored(world, { chat, messages, facts, automations, outbox }) {
   if (stranger) world.find("isolated", `chat ${chat.number} holds ${stranger.mark}`);
 }
 
+/**
+ * A process that is frozen or cut off cannot hang up at once, and on thawing it sends what was already
+ * on its way. So either call may be the stale one. What its process writes is refused, as `checkStored` checks.
+ */
+function checkOverlap(world, overlap) {
+  const calls = [overlap, overlap.overtakenBy];
+  const hitsOne = ({ victim }) => !victim || calls.some(({ caller }) => caller === victim);
+  if (world.blows.some((blow) => hitsOne(blow) && touches(blow, overlap)))
+    return world.count("model calls outlived by their lock");
+  const origins = calls.map(({ caller, from }) => `${caller} at ${from - world.startedAt} ms`);
+  world.find("alone", `chat ${overlap.chat} had two model calls at once: from ${origins.join(" and ")}`);
+}
+
 export async function check(world) {
   for (const record of await readAudit(world)) {
     const queued = record.outbox.map((row) => ({ ...row, texts: textsOf(row) }));
@@ -168,17 +181,7 @@ export async function check(world) {
   }
   world.count("tool effects", world.drawn.length);
   for (const mark of twice(world.drawn)) world.find("once", `${mark} was drawn twice`);
-  // A process that is frozen or cut off cannot hang up at once. What it writes then is refused, as checked above.
-  for (const overlap of world.overlaps) {
-    const isCutOff = (blow) => (blow.victim ?? overlap.caller) === overlap.caller && touches(blow, overlap);
-    if (world.blows.some(isCutOff)) world.count("model calls outlived by their lock");
-    else {
-      const calls = [overlap, overlap.overtakenBy].map(
-        (one) => `${one.caller} at ${one.from - world.startedAt} ms`,
-      );
-      world.find("alone", `chat ${overlap.chat} had two model calls at once: from ${calls.join(" and ")}`);
-    }
-  }
+  for (const overlap of world.overlaps) checkOverlap(world, overlap);
   for (const run of world.skye.processes)
     if (!run.isRunning() && !run.isStruck) world.find("alive", run.output.slice(-2000));
 }
