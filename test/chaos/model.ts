@@ -90,6 +90,9 @@ export async function playModel(world) {
     if (request.tools.length === 0)
       return (world.count("summaries"), prose(chat === undefined ? "Talk." : `About c${chat}summary0z.`));
     await think(request, chat);
-    return answer(request);
+    if (askedIn(request).length > 0) return answer(request);
+    // As happens when turns write over each other.
+    world.find("answered", `a request of chat ${chat} did not end in its question`);
+    return prose("There is no question here.");
   };
 }
