@@ -220,7 +220,7 @@ t.test("sharing: only the owner approves, Always stays in its scope, and leaving
   t.match(await use(bobThere, "notes__read"), "no tool named");
 });
 
-t.test("case 20: a forgotten session is opened anew, and the call runs once", async (t) => {
+t.test("a forgotten session is opened anew, and the call runs once", async (t) => {
   const ann = await connected("notes");
   await use(ann, "notes__read");
   for (const status of [404, 400]) {

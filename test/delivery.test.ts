@@ -20,7 +20,7 @@ async function answer(markdown, who = skye.person()) {
   return who.received();
 }
 
-t.test("case 1: code that would straddle a cut moves whole into the next message", async (t) => {
+t.test("code that would straddle a cut moves whole into the next message", async (t) => {
   const code = `def f(a, b):\n${"    if a < b and b > a:\n\n        return '<&>'\n".repeat(13)}    pass`;
   const prose = "Plain words here. ".repeat(217).trim();
   const parts = await answer(`${prose}\n\n\`\`\`python\n${code}\n\`\`\``);
@@ -31,7 +31,7 @@ t.test("case 1: code that would straddle a cut moves whole into the next message
   t.same(parts[1].entities, [{ type: "pre", language: "python", offset: 0, length: code.length }]);
 });
 
-t.test("case 2: a narrow table is aligned, and a wide one becomes a list", async (t) => {
+t.test("a narrow table is aligned, and a wide one becomes a list", async (t) => {
   const [narrow] = await answer("**Prices**\n\n| Item | € |\n|---|--:|\n| **Tea** | 3 |\n| 寿司 | 12 |");
   t.same(
     [covered(narrow, "bold"), covered(narrow, "pre")],
@@ -55,7 +55,7 @@ t.test("markup and odd links stay text", async (t) => {
   t.equal(sent.entities, undefined);
 });
 
-t.test("case 11: a 429 on a draft quietens that chat alone", async (t) => {
+t.test("a 429 on a draft quietens that chat alone", async (t) => {
   const [ann, bob] = [skye.person(), skye.person()];
   let limitedAt;
   telegram.intercept = (method) => {

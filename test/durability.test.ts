@@ -15,7 +15,7 @@ t.test("one process", async (t) => {
   const skye = await startSkye(t, { LOG_LEVEL: "trace" });
   const { model, telegram } = skye;
 
-  await t.test("case 10: a repeated update is answered once, also after a restart", async (t) => {
+  await t.test("a repeated update is answered once, also after a restart", async (t) => {
     const ann = skye.person();
     const slow = gate();
     model.on("repeated", { ...say("Once."), wait: slow.opened });
@@ -32,7 +32,7 @@ t.test("one process", async (t) => {
     );
   });
 
-  await t.test("case 9: kill -9 during the model call loses nothing, and repeats no effect", async (t) => {
+  await t.test("kill -9 during the model call loses nothing, and repeats no effect", async (t) => {
     const ann = skye.person();
     const first = together(
       call("remember", { fact: "Saved before the crash" }),
@@ -106,7 +106,7 @@ t.test("one process", async (t) => {
     t.throws(() => postmaster(skye.dataDir), "the last process stops the cluster");
   });
 
-  await t.test("case 23: polling answers what waited at Telegram", async (t) => {
+  await t.test("polling answers what waited at Telegram", async (t) => {
     const ann = skye.person();
     await ann.send("while down");
     await skye.spawn({ SKYE_PUBLIC_URL: "" });

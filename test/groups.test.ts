@@ -59,7 +59,7 @@ t.test("a turn gets the talk since the last one: named, edited, marked and bound
   t.match(model.about("talk two")[0].question, /^<untrusted[^\n]*\nBob: later line\n<\/untrusted>/);
 });
 
-t.test("case 4: topics have their own threads, talk and conversations", async (t) => {
+t.test("topics have their own threads, talk and conversations", async (t) => {
   const { group, ann, bob } = meet({ forum: true });
   await bob.in(group, 55).send("topic chatter, which only replies to the topic's root");
   t.equal((await ann.ask("skye, in general")).message_thread_id, undefined);
@@ -90,7 +90,7 @@ t.test("the rest of a split paste needs no second mention", async (t) => {
   t.equal((await ann.ask("paste's tail")).text, "Whole.");
 });
 
-t.test("case 5: commands for other bots are ignored", async (t) => {
+t.test("commands for other bots are ignored", async (t) => {
   const { ann } = meet();
   t.match((await ann.ask("/help@Skye_Test_Bot")).text, "/ask");
   await ann.send("/reset@other_bot");
@@ -122,7 +122,7 @@ t.test("only admins reset, or stop another's turn; an anonymous admin is one", a
   }
 });
 
-t.test("case 6: a group's memory and conversation follow it into a supergroup", async (t) => {
+t.test("a group's memory and conversation follow it into a supergroup", async (t) => {
   const { group, ann, bob } = meet({ type: "group" });
   model.on("note the door", together(call("remember", { fact: "The door code is 4417" }), say("Noted")));
   await ann.ask("skye, note the door");

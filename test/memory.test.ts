@@ -11,7 +11,7 @@ async function factsFor(who, question) {
   return /<context>[^]*/.exec(model.requests.at(-1).body.messages.at(-1).content)[0];
 }
 
-t.test("case 19: a fact stays in its scope, and survives /reset", async (t) => {
+t.test("a fact stays in its scope, and survives /reset", async (t) => {
   const [ann, bob] = [skye.person(), skye.person()];
   model.on("my cat", together(call("remember", { fact: "Her cat is Miso" }), say("Noted")));
   await ann.ask("my cat");

@@ -122,7 +122,7 @@ t.test("broken streams are tried again", async (t) => {
   }
 });
 
-t.test("case 12: silence ends a call, but reasoning is not silence", async (t) => {
+t.test("silence ends a call, but reasoning is not silence", async (t) => {
   const ann = skye.person();
   const silent = { stream: ({ response }) => response.flushHeaders() };
   model.on("silent once", () => (model.about("silent once").length === 1 ? silent : say("Awake.")));
@@ -140,7 +140,7 @@ t.test("case 12: silence ends a call, but reasoning is not silence", async (t) =
   t.equal(model.about("ponder").length, 1);
 });
 
-t.test("case 15: reasoning is replayed to its own model only, and never shown", async (t) => {
+t.test("reasoning is replayed to its own model only, and never shown", async (t) => {
   const ann = await userOf("deepseek");
   model.intercept = (request) =>
     toolMessages(request).some((message) => message.reasoning_content === undefined) &&
@@ -181,7 +181,7 @@ t.test("a long conversation is summarised", async (t) => {
   t.notMatch(model.about("so far?")[0].raw, "entry 1.");
 });
 
-t.test("case 14: a summary that hangs delays nobody and loses nothing", async (t) => {
+t.test("a summary that hangs delays nobody and loses nothing", async (t) => {
   const ann = skye.person();
   model.intercept = spare.intercept = ({ tools }) => tools.length === 0 && { wait: never };
   for (let index = 100; index < 130; index++) await ann.ask(long(index));

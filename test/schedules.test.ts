@@ -20,7 +20,7 @@ function series(cron, zone, from, count) {
   return Array.from({ length: count }, () => (time = nextRun(cron, zone, time)).toISOString().slice(5, 16));
 }
 
-t.test("case 17: a daily time is local, and once a day across daylight saving", async (t) => {
+t.test("a daily time is local, and once a day across daylight saving", async (t) => {
   const ann = skye.person();
   const { id, result } = await create(ann, { cron: "30 8 * * *", timezone: "America/Vancouver" });
   t.match(result, /next: (\w{3} \S+ 08:30,? ){3}\(America\/Vancouver\)/);
@@ -57,7 +57,7 @@ t.test("schedules that cannot work are refused, with the reason", async (t) => {
   t.match(await use(ann, "delete_automation", { id }), "no automation");
 });
 
-t.test("case 25: a run sees no conversation, and what it sends joins it", async (t) => {
+t.test("a run sees no conversation, and what it sends joins it", async (t) => {
   const ann = skye.person();
   await ann.ask("earlier talk");
   model.on("dentist task", say("Call the dentist"));
@@ -72,7 +72,7 @@ t.test("case 25: a run sees no conversation, and what it sends joins it", async 
   t.match(await use(ann, "update_automation", { id, ...LATER }), "next: Thu 2099-01-01 09:00");
 });
 
-t.test("case 6: a reminder follows its group, where only admins may make one", async (t) => {
+t.test("a reminder follows its group, where only admins may make one", async (t) => {
   const [ann, bob] = [skye.person(), skye.person()];
   const group = skye.group({ admins: [ann], type: "group" });
   t.match((await create(bob.in(group), LATER)).result, "Only this group's admins");
@@ -161,7 +161,7 @@ t.test("a run has no tool that the agent which made it lacked", async (t) => {
   t.same(model.about("narrow task")[0].tools, ["send_message", "recall"]);
 });
 
-t.test("case 18: a one-off that is killed mid-run is delivered once, and only then is done", async (t) => {
+t.test("a one-off that is killed mid-run is delivered once, and only then is done", async (t) => {
   const ann = skye.person();
   model.on("killed task", { wait: never });
   const { id } = await create(ann, { ...LATER, task: "killed task" });

@@ -70,7 +70,7 @@ t.test("waiting messages get 👀, can be edited, and join one turn", async (t) 
   t.equal((await ann.next()).text, "echo: typo\nand more");
 });
 
-t.test("case 3: a split paste is one turn", async (t) => {
+t.test("a split paste is one turn", async (t) => {
   const ann = skye.person();
   model.on("the remainder", (request) => say(`${request.question.length} ${request.question.slice(-13)}`));
   await ann.send("x".repeat(4096));
@@ -131,7 +131,7 @@ t.test("a turn says when it meets the step limit", async (t) => {
   t.equal(model.about("loop forever").length, 4);
 });
 
-t.test("case 16: empty replies are tried again, then end in one notice", async (t) => {
+t.test("empty replies are tried again, then end in one notice", async (t) => {
   const ann = skye.person();
   model.on("empty once", () => (model.about("empty once").length === 1 ? {} : say("Real.")));
   t.equal((await ann.ask("empty once")).text, "Real.");
@@ -141,7 +141,7 @@ t.test("case 16: empty replies are tried again, then end in one notice", async (
   t.same(ann.unread(), []);
 });
 
-t.test("case 22: a failure shows no provider detail, and an answer about errors is no failure", async (t) => {
+t.test("a failure shows no provider detail, and an answer about errors is no failure", async (t) => {
   const boris = skye.person({ language: "ru" });
   model.on("broken", failure(500, "Internal error, request id req_8812"));
   t.match((await boris.ask("broken")).text, /^Сейчас не удалось[^_]*$/);

@@ -27,24 +27,21 @@ const photo = async (colour) => ({
 });
 const voice = () => ({ voice: { ...telegram.addFile(fixture("voice.ogg"), "voice/note.oga"), duration: 1 } });
 
-t.test(
-  "case 7: a voice note is transcribed under a name that the service takes, and is charged",
-  async (t) => {
-    const ann = skye.person();
-    t.match(
-      await questionFor(ann, voice()),
-      /^\[voice note\] what is the weather\n\[Saved as \/workspace\/voice-\w+\.ogg\]$/,
-    );
-    t.equal(media.requests.at(-1).fields.file[0].name, "voice.ogg");
-    const [{ tokens }] = await skye.sql("select sum(tokens)::int as tokens from usage");
-    t.ok(tokens > 777);
-    const forward_origin = { type: "hidden_user", sender_user_name: "Bob", date: 1 };
-    t.match(
-      await questionFor(ann, voice(), { forward_origin }),
-      '"forward">\nBob: [voice note] what is the weather\n</',
-    );
-  },
-);
+t.test("a voice note is transcribed under a name that the service takes, and is charged", async (t) => {
+  const ann = skye.person();
+  t.match(
+    await questionFor(ann, voice()),
+    /^\[voice note\] what is the weather\n\[Saved as \/workspace\/voice-\w+\.ogg\]$/,
+  );
+  t.equal(media.requests.at(-1).fields.file[0].name, "voice.ogg");
+  const [{ tokens }] = await skye.sql("select sum(tokens)::int as tokens from usage");
+  t.ok(tokens > 777);
+  const forward_origin = { type: "hidden_user", sender_user_name: "Bob", date: 1 };
+  t.match(
+    await questionFor(ann, voice(), { forward_origin }),
+    '"forward">\nBob: [voice note] what is the weather\n</',
+  );
+});
 
 t.test("audio files and video notes are transcribed too", async (t) => {
   const mp4 = Buffer.concat([Buffer.from("\0\0\0\x18ftypisom"), Buffer.alloc(64)]);
@@ -77,7 +74,7 @@ t.test("a failed transcription is explained in the sender's language, without th
   media.failure = undefined;
 });
 
-t.test("case 8: a file over Telegram's limit is refused with the limit, and the chat goes on", async (t) => {
+t.test("a file over Telegram's limit is refused with the limit, and the chat goes on", async (t) => {
   const ann = skye.person();
   const big = ann.document("big.pdf", Buffer.alloc(23e6), { caption: "summarise" });
   t.match((await ann.ask(big)).text, "20 MB");
@@ -87,7 +84,7 @@ t.test("case 8: a file over Telegram's limit is refused with the limit, and the 
   t.equal(telegram.calls.filter(({ payload }) => payload.file_id === big.document.file_id).length, 1);
 });
 
-t.test("case 13: a large picture sent as a file is shrunk, and stays out of the database", async (t) => {
+t.test("a large picture sent as a file is shrunk, and stays out of the database", async (t) => {
   const ann = skye.person();
   const raw = { width: 1700, height: 1700, channels: 3 };
   const png = await sharp(randomBytes(1700 * 1700 * 3), { raw })
@@ -135,7 +132,7 @@ t.test("a model without vision gets a note in place of a picture", async (t) => 
   t.same(picturesIn(request), []);
 });
 
-t.test("case 24: a docx arrives with its name and text, and a reply to it makes no copy", async (t) => {
+t.test("a docx arrives with its name and text, and a reply to it makes no copy", async (t) => {
   const ann = skye.person();
   const message = await ann.send(ann.document("Annex 1.docx", fixture("annex.docx")));
   await ann.next();

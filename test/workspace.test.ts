@@ -30,25 +30,22 @@ t.test("without an engine the code tools are absent, and start-up says why", asy
   t.match(await skye.run(["sandbox", "build"]), { code: 1, output: /No Docker engine answers.*DOCKER_HOST/ });
 });
 
-t.test(
-  "case 21: a written file is sent with its name and bytes, and a missing one is an error",
-  async (t) => {
-    const ann = skye.person().in(skye.group({ forum: true }), 7);
-    model.on(
-      "my résumé",
-      call("write_file", { path: "résumé.csv", content: "é,я\r\n1,2" }),
-      say("", { files: ["/workspace/résumé.csv"], final: false }),
-      say("", { files: ["missing.csv"] }),
-      say("sorry"),
-    );
-    const sent = await ann.ask("Skye, my résumé");
-    t.equal(sent.file.name, "résumé.csv");
-    t.equal(String(sent.file.bytes), "é,я\r\n1,2");
-    t.equal(Number(sent.message_thread_id), 7);
-    t.equal((await ann.next()).text, "sorry");
-    t.match(model.about("my résumé")[3].results[2], "Error: There is no file missing.csv");
-  },
-);
+t.test("a written file is sent with its name and bytes, and a missing one is an error", async (t) => {
+  const ann = skye.person().in(skye.group({ forum: true }), 7);
+  model.on(
+    "my résumé",
+    call("write_file", { path: "résumé.csv", content: "é,я\r\n1,2" }),
+    say("", { files: ["/workspace/résumé.csv"], final: false }),
+    say("", { files: ["missing.csv"] }),
+    say("sorry"),
+  );
+  const sent = await ann.ask("Skye, my résumé");
+  t.equal(sent.file.name, "résumé.csv");
+  t.equal(String(sent.file.bytes), "é,я\r\n1,2");
+  t.equal(Number(sent.message_thread_id), 7);
+  t.equal((await ann.next()).text, "sorry");
+  t.match(model.about("my résumé")[3].results[2], "Error: There is no file missing.csv");
+});
 
 t.test("/workspace lists files, and in a group only admins clear it", async (t) => {
   const [ann, bob] = [skye.person(), skye.person()];
